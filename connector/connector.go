@@ -1,0 +1,42 @@
+// Package connector is the contract between the engine and a broker.
+//
+// A [Source] turns deliveries into batches of records and is told which of them
+// it may commit. A [Sink] writes records and says when the destination has them.
+// The engine does the rest, once for all connectors: it tracks outcomes, limits
+// what is in flight, retries, backs off, drains and closes.
+//
+// A connector's constructor does no I/O, and its value can be opened any number
+// of times. An error marked with ack.Unavailable means that the broker is out of
+// reach: the engine reports that it is not ready, waits, and repeats the call.
+package connector
+
+import "log/slog"
+
+// Info describes a connector, for errors, drawings, codecs and telemetry.
+type Info struct {
+	// System names the broker in lower case, such as "kafka".
+	System string
+	// Topic is the topic or queue. A sink writes there unless a message targets
+	// another; a source of several lists them, separated by commas.
+	Topic string
+	// Group is a source's consumer group, if it has one.
+	Group string
+	// Redelivers is set by a source that can deliver a single record again. It
+	// must do so for each record that [Batch.Settled] reports as failed.
+	Redelivers bool
+	// Err is a fault in the connector's configuration, which topology.New reports.
+	Err error
+}
+
+// Host is the running pipeline, as an open connector sees it. It is safe for
+// concurrent use, and its methods do not block.
+type Host interface {
+	// Logger returns the pipeline's logger, with the stage's name.
+	Logger() *slog.Logger
+	// Report says why the connector cannot work at present, or with nil that it
+	// can again. It is for a client that reconnects by itself. Meanwhile the
+	// pipeline is not ready, but it is live.
+	Report(outage error)
+	// Fail stops the pipeline because of a fault that no call is there to return.
+	Fail(err error)
+}
