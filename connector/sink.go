@@ -48,7 +48,8 @@ type Write struct {
 	// The engine bounds the unconfirmed writes by count and by bytes. It holds new
 	// writes back while it repeats those that failed, in their original order. To
 	// keep a key in order, a writer that fails one write with an error that is not
-	// permanent must also fail the unconfirmed ones behind it.
+	// permanent must also fail those behind it that the destination does not have,
+	// and the next call of Write, which may have set out before the failure was known.
 	Later func() Confirmation
 }
 

@@ -74,7 +74,7 @@ func Join[T any](payload T, parents ...Envelope) Message[T] {
 // message may be committed already: the share's Err is [ack.ErrSettled], and the
 // pipeline stops.
 func (m Message[T]) StageAck() *ack.Staged {
-	return (*ack.Staged)(acktree.Stage(m.inside().Node(), m.inside().Site(), m))
+	return (*ack.Staged)(acktree.Stage(m.inside().Node(), m.inside().Site(), m.Metadata(), m.Payload))
 }
 
 // With returns the message with one more metadata entry. An entry that it has

@@ -69,3 +69,27 @@ func (n *Node) Cut() {
 
 // Futile reports whether n can no longer be committed, so that work on it should not start.
 func (n *Node) Futile() bool { return n.seq >= n.home.cutoff.Load() }
+
+// Position names the first root that a node descends from. It is comparable.
+type Position struct {
+	home *Home
+	seq  uint64
+}
+
+// PeekPosition returns the position of the node that another goroutine keeps in
+// slot without synchronisation. It serves diagnosis only: see syncx.Peek.
+//
+//go:norace
+//go:noinline
+func PeekPosition(slot **Node) Position {
+	if n := *slot; n != nil {
+		return Position{n.home, n.seq}
+	}
+	return Position{}
+}
+
+// Position returns n's position.
+func (n *Node) Position() Position { return Position{n.home, n.seq} }
+
+// Mixed reports whether p is that of a join over several homes, which names no root.
+func (f *Forest) Mixed(p Position) bool { return p.home == f.mixed }

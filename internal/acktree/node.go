@@ -6,7 +6,10 @@
 // message.
 package acktree
 
-import "sync/atomic"
+import (
+	"iter"
+	"sync/atomic"
+)
 
 // The bits of Node.state. The low bits count the holds.
 const (
@@ -17,6 +20,7 @@ const (
 	tainted  uint64 = 1 << 42 // its outcome is in a cell
 	observed uint64 = 1 << 43 // it has observers that have not run
 	watched  uint64 = 1 << 44 // someone is to be woken when it finishes
+	void     uint64 = 1 << 45 // its outcome is not passed to its parents
 )
 
 // Node is the acknowledgement of one message.
@@ -41,6 +45,12 @@ func NewRoots(home *Home, seq uint64, n int) []Node {
 // Child returns a node that n waits for from its first hold on.
 func (n *Node) Child() *Node {
 	return &Node{state: unborn, parent: n, home: n.home, seq: n.seq}
+}
+
+// Fork returns a child with one hold. The caller must hold n.
+func (n *Node) Fork() *Node {
+	n.Retain()
+	return &Node{state: 1, parent: n, home: n.home, seq: n.seq}
 }
 
 // Join returns a node that all the parents wait for from its first hold on.
@@ -92,9 +102,6 @@ func finished(state uint64) bool { return state&(holdMask|unborn|observed) == 0 
 
 // Home returns the home of the roots that n descends from.
 func (n *Node) Home() *Home { return n.home }
-
-// Seq returns the position in its home of the first root that n descends from.
-func (n *Node) Seq() uint64 { return n.seq }
 
 // Finished reports whether n has settled and its observers have run.
 func (n *Node) Finished() bool { return finished(n.load()) }
@@ -184,6 +191,15 @@ func (n *Node) End(o Outcome) {
 	n.Release()
 }
 
+// Withdraw releases the hold of an output that will not be sent after all. If it
+// is the last one, n ends as abandoned, but its parents are none the worse.
+func (n *Node) Withdraw() {
+	if s := n.load(); s&holdMask == 1 && atomic.CompareAndSwapUint64(&n.state, s, s|void) {
+		n.Record(Outcome{Abandoned, ErrAbandoned})
+	}
+	n.Release()
+}
+
 func (n *Node) drop() uint64 {
 	if n.home.ended.Load() {
 		n.Record(Outcome{Abandoned, ErrAbandoned})
@@ -218,7 +234,9 @@ func (n *Node) settle(s uint64) {
 		if s&watched != 0 {
 			n.wake()
 		}
-		outcome = n.Outcome()
+		if outcome = (Outcome{}); s&(tainted|void) == tainted {
+			outcome = n.Outcome()
+		}
 		if n.parent != nil {
 			release(n.parent)
 			continue
@@ -229,28 +247,31 @@ func (n *Node) settle(s uint64) {
 	}
 }
 
-// Roots calls visit once for each root that n descends from, or with n if it is one.
-func (n *Node) Roots(visit func(root *Node)) {
-	var seen map[*Node]bool // only joins can lead to a node twice
-	for todo := []*Node{n}; len(todo) > 0; {
-		c := todo[len(todo)-1]
-		todo = todo[:len(todo)-1]
-		if seen != nil {
-			if seen[c] {
+// Roots yields each root that n descends from, once, or n if it is one. The walk
+// does not go up through stop, which may be nil.
+func (n *Node) Roots(stop *Node) iter.Seq[*Node] {
+	return func(yield func(*Node) bool) {
+		var seen map[*Node]bool // only joins can lead to a node twice
+		for todo := []*Node{n}; len(todo) > 0; {
+			c := todo[len(todo)-1]
+			todo = todo[:len(todo)-1]
+			if c == stop || seen[c] {
 				continue
 			}
-			seen[c] = true
-		}
-		switch parents := c.joinParents(); {
-		case c.parent != nil:
-			todo = append(todo, c.parent)
-		case parents != nil:
-			if seen == nil {
-				seen = map[*Node]bool{}
+			if seen != nil {
+				seen[c] = true
 			}
-			todo = append(todo, parents...)
-		default:
-			visit(c)
+			switch parents := c.joinParents(); {
+			case c.parent != nil:
+				todo = append(todo, c.parent)
+			case parents != nil:
+				if seen == nil {
+					seen = map[*Node]bool{}
+				}
+				todo = append(todo, parents...)
+			case !yield(c):
+				return
+			}
 		}
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"sync"
 	"sync/atomic"
+
+	"github.com/braid-go/braid/metadata"
 )
 
 // Site is a stage, as the staged acknowledgements taken in it know it. It keeps
@@ -23,15 +25,16 @@ type Site struct {
 type Staged struct {
 	node    *Node
 	site    *Site
-	subject any
+	meta    metadata.Set
+	payload any
 	err     error
 	done    atomic.Bool
 }
 
 // Stage takes a hold on n for user code. n is nil for a message that is in no
-// pipeline, and site for one that is in no stage. subject is the message.
-func Stage(n *Node, site *Site, subject any) *Staged {
-	s := &Staged{site: site, subject: subject}
+// pipeline, and site for one that is in no stage.
+func Stage(n *Node, site *Site, meta metadata.Set, payload any) *Staged {
+	s := &Staged{site: site, meta: meta, payload: payload}
 	if n == nil {
 		return s
 	}
@@ -51,7 +54,7 @@ func Stage(n *Node, site *Site, subject any) *Staged {
 func (s *Staged) Node() *Node { return s.node }
 
 // Subject returns the message on which s was taken.
-func (s *Staged) Subject() any { return s.subject }
+func (s *Staged) Subject() (metadata.Set, any) { return s.meta, s.payload }
 
 // Err returns ErrSettled if s was taken too late to hold anything.
 func (s *Staged) Err() error { return s.err }

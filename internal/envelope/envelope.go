@@ -40,6 +40,8 @@ type Port[T any] interface {
 	Emit(ctx context.Context, permit Permit, env Envelope, payload T) error
 	// Sibling returns the port of the same stage for another channel, or nil.
 	Sibling(channel string) any
+	// Refuse fails the permit's message because of a misuse, and returns the error.
+	Refuse(permit Permit, err error) error
 }
 
 // Permit is an emitter's right to emit: the number of a handler's call that is

@@ -1,0 +1,406 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/braid-go/braid/ack"
+	"github.com/braid-go/braid/codec"
+	"github.com/braid-go/braid/connector"
+	"github.com/braid-go/braid/internal/acktree"
+	"github.com/braid-go/braid/internal/envelope"
+	"github.com/braid-go/braid/internal/syncx"
+)
+
+// DefaultInFlight is a source's limit unless it sets its own.
+var DefaultInFlight = Load{Count: 1 << 16, Bytes: 64 << 20}
+
+const (
+	// maxChunk is how many records of one partition are started before another has its turn.
+	maxChunk = 512
+	// trackEvery is how often progress is looked for while the pump is too busy to look.
+	trackEvery = 2 * time.Millisecond
+	// pauseAfter is how long a partition may keep the others from being read before it is paused.
+	pauseAfter = 100 * time.Millisecond
+)
+
+// Read declares a source stage.
+func Read[T any](name string, src connector.Source, c codec.Codec[T], out Channel) Node {
+	decoder := withInput(func(w *worker) func([]byte) {
+		s := w.strand
+		return attempts(w, func(ctx context.Context, data []byte) (payload T, err error) {
+			if data == nil {
+				s.meta = s.meta.Add(envelope.Tombstone{})
+				return payload, nil
+			}
+			if payload, err = c.Decode(ctx, s.node.Home().Owner.(*assignment).Topic, data); err != nil {
+				err = codecError("decode", err)
+			}
+			return payload, err
+		}, output[T](w, 0))
+	})
+	n := Node{Name: name, Kind: KindSource, Out: []Channel{out}, Source: src}
+	n.bind = func(st *stage) func(*strand, int) any {
+		s := st.run.newStrand()
+		st.entry = newSource(st, s, decoder(st)(s, 0).(func([]byte)))
+		return nil
+	}
+	return withCodec(n, c)
+}
+
+func withCodec[T any](n Node, c codec.Codec[T]) Node {
+	n.Encode = func(ctx context.Context, topic string, value any) ([]byte, error) {
+		v, _ := value.(T)
+		return c.Encode(ctx, topic, v)
+	}
+	n.Decode = func(ctx context.Context, topic string, data []byte) (any, error) { return c.Decode(ctx, topic, data) }
+	return n
+}
+
+// codecError marks a codec's error as permanent, unless it is unavailable or was interrupted.
+func codecError(op string, err error) error {
+	if err = fmt.Errorf("%s: %w", op, err); ack.IsUnavailable(err) || errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
+	return ack.Permanent(err)
+}
+
+// source is the engine's side of a connector.Source, and its connector.Feed.
+//
+// Three goroutines serve it. The reader fills the assignments' backlogs. The pump
+// starts records from them as the limit allows, and runs the stages that are fused
+// to the source. The tracker commits finished prefixes while the pump cannot.
+type source struct {
+	*stage
+	strand     *strand
+	step       func([]byte)
+	limit      Load
+	redelivers bool
+	reader     connector.Reader
+	reading    syncx.Group
+
+	mu          sync.Mutex
+	assignments []*assignment
+	turns       []*assignment // those with a backlog, the next to be served first
+	backlog     Load          // delivered and not started
+	parked      Load          // the part of backlog that paused partitions have
+	inFlight    Load          // from each assignment's oldest unsettled record onward
+	committed   int64
+	heldSince   time.Time // since when the backlog has been full of what cannot start
+	revoking    int       // how many calls of Revoke are waiting
+	blockage    error     // why an assignment has just got stuck
+	exhausted   bool      // the reader has ended
+	closed      bool
+
+	interrupted               atomic.Bool // the pump is to look up from its chunk
+	wakePump, wakeReader, due syncx.Bell
+
+	dirtyMu sync.Mutex
+	dirty   []*assignment // whose oldest unsettled record has finished
+}
+
+func newSource(st *stage, s *strand, step func([]byte)) *source {
+	return &source{
+		stage: st, strand: s, step: step, limit: st.inFlightLimit(), redelivers: st.Info().Redelivers,
+		wakePump: syncx.NewBell(), wakeReader: syncx.NewBell(), due: syncx.NewBell(),
+	}
+}
+
+func (st *stage) inFlightLimit() Load {
+	return Load{cmp.Or(st.InFlight.Count, DefaultInFlight.Count), cmp.Or(st.InFlight.Bytes, DefaultInFlight.Bytes)}
+}
+
+func (s *source) open() error {
+	return s.persist(func() error {
+		reader, err := s.Source.Open(s.run.intake, s)
+		if err == nil {
+			s.reader = reader
+		}
+		return err
+	})
+}
+
+func (s *source) start() {
+	s.reading.Go(s.read)
+	s.run.group.Go(s.pump)
+	s.run.group.Go(s.track)
+}
+
+// readAhead is how much backlog the reader keeps, so that the pump does not wait for it.
+func (s *source) readAhead() Load { return s.limit.over(4).plus(Load{1, 1}) }
+
+func (s *source) wantsMore() bool {
+	return s.backlog.minus(s.parked).below(s.readAhead()) && s.parked.Bytes < max(s.limit.Bytes, DefaultInFlight.Bytes)
+}
+
+func (s *source) read() {
+	ctx := s.run.intake
+	read := func() error { return s.reader.Read(ctx) }
+	for ctx.Err() == nil {
+		s.mu.Lock()
+		more := s.wantsMore()
+		s.mu.Unlock()
+		if !more {
+			select {
+			case <-s.wakeReader:
+			case <-ctx.Done():
+			}
+			continue
+		}
+		switch err := s.persist(read); {
+		case err == nil:
+		case err == io.EOF: //nolint:errorlint // a wrapped EOF is a broken connection, not the end
+			s.mu.Lock()
+			s.exhausted = true
+			s.mu.Unlock()
+			s.run.progress.Fire()
+			return
+		case ctx.Err() == nil || !errors.Is(err, context.Canceled) && !unavailable(err):
+			s.Fail(err)
+		}
+	}
+}
+
+// interrupt makes the pump reconsider what it may start.
+func (s *source) interrupt() {
+	s.mu.Lock()
+	s.interrupted.Store(true)
+	s.mu.Unlock()
+	s.wakePump.Ring()
+}
+
+func (s *source) pump() {
+	timer := time.NewTimer(pauseAfter)
+	defer timer.Stop()
+	for !s.run.aborted() {
+		c, recheck := s.admit()
+		if c != nil {
+			s.finishChunk(c, s.runChunk(c))
+			continue
+		}
+		if timer.Stop(); recheck > 0 {
+			timer.Reset(recheck)
+		}
+		select {
+		case <-s.wakePump:
+		case <-timer.C:
+		case <-s.due:
+			s.sweepDirty()
+		case <-s.run.work.Done():
+		}
+	}
+}
+
+// admit returns the next records to start. If there are none it may return when to ask again.
+func (s *source) admit() (c *chunk, recheck time.Duration) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.interrupted.Store(false)
+	if !s.run.admitting() {
+		return nil, 0
+	}
+	for range s.turns {
+		a := s.turns[0]
+		c = a.admit()
+		if s.turns = s.turns[1:]; len(a.batches) > 0 {
+			s.turns = append(s.turns, a)
+		}
+		if c != nil {
+			if s.backlog.minus(s.parked).below(s.readAhead().over(2).plus(Load{1, 1})) {
+				s.heldSince = time.Time{}
+				s.wakeReader.Ring()
+			}
+			return c, 0
+		}
+	}
+	return nil, s.parkHeldUp()
+}
+
+// parkHeldUp pauses the partitions whose backlog keeps the others from being read.
+// Ordinary back-pressure passes before that, since a pause wastes what the client has fetched.
+func (s *source) parkHeldUp() (recheck time.Duration) {
+	if s.wantsMore() {
+		s.wakeReader.Ring()
+	}
+	if s.wantsMore() || !s.inFlight.below(s.limit) || len(s.assignments) < 2 {
+		s.heldSince = time.Time{}
+		return 0
+	}
+	if s.heldSince.IsZero() {
+		s.heldSince = time.Now()
+	}
+	if left := pauseAfter - time.Since(s.heldSince); left > 0 {
+		return left
+	}
+	for _, a := range s.turns {
+		a.setPaused(true)
+	}
+	s.heldSince = time.Time{}
+	s.wakeReader.Ring()
+	return 0
+}
+
+// runChunk starts a chunk's records, and returns how many before it was interrupted.
+func (s *source) runChunk(c *chunk) int {
+	b, nodes := c.batch, c.nodes
+	for i := range nodes {
+		if s.interrupted.Load() {
+			return i
+		}
+		row := c.first + i
+		if b.Settled != nil {
+			b.observe(&nodes[i], row)
+		}
+		value, _ := b.Records.Value(row)
+		deliver(s.strand, s.step, &nodes[i], b.table.Row(row), value)
+	}
+	return len(nodes)
+}
+
+func (s *source) finishChunk(c *chunk, started int) {
+	s.mu.Lock()
+	a := c.assignment
+	if started < len(c.nodes) {
+		a.putBack(c, started)
+	}
+	a.sweep()
+	s.mu.Unlock()
+	s.swept()
+}
+
+func (s *source) track() {
+	for {
+		select {
+		case <-s.due:
+		case <-s.run.work.Done():
+			return
+		}
+		s.sweepDirty()
+		s.wakePump.Ring()
+		syncx.Sleep(s.run.work, trackEvery)
+	}
+}
+
+func (s *source) sweepDirty() {
+	s.dirtyMu.Lock()
+	dirty := s.dirty
+	s.dirty = nil
+	s.dirtyMu.Unlock()
+	s.mu.Lock()
+	for _, a := range dirty {
+		a.dirty.Store(false)
+		a.sweep()
+	}
+	s.mu.Unlock()
+	s.swept()
+}
+
+// swept tells whoever waits for the source to empty, and stops the run if an
+// assignment can commit no further for a reason that no stage has reported.
+func (s *source) swept() {
+	s.mu.Lock()
+	waitedFor := s.inFlight.Count == 0 && (s.backlog.Count == 0 || !s.run.admitting()) || s.revoking > 0
+	blocked := s.blockage
+	s.blockage = nil
+	s.mu.Unlock()
+	if blocked != nil && s.run.intake.Err() == nil {
+		s.Fail(blocked)
+	}
+	if waitedFor {
+		s.run.progress.Fire()
+	}
+}
+
+// state reports whether nothing is in flight, and whether nothing more will come.
+func (s *source) state() (settled, finished bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	settled = s.inFlight.Count == 0
+	return settled, settled && s.exhausted && s.backlog.Count == 0
+}
+
+// Assign implements connector.Feed.
+func (s *source) Assign(p connector.Partition) connector.Assignment {
+	a := &assignment{Partition: p, source: s}
+	a.home = s.run.forest.NewHome(a, a.wake)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.assignments = append(s.assignments, a); s.closed {
+		a.end()
+	}
+	return a
+}
+
+// Drain implements connector.Feed.
+func (s *source) Drain(ctx context.Context) error {
+	defer s.run.flush()()
+	var err error
+	if cause := s.run.progress.Await(ctx, func() bool {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		stuck := slices.ContainsFunc(s.assignments, func(a *assignment) bool { return a.stuck })
+		if s.closed || stuck || s.backlog.Count > 0 && s.run.intake.Err() != nil {
+			err = ack.ErrAbandoned
+		}
+		return err != nil || s.inFlight.Count+s.backlog.Count == 0
+	}); cause != nil {
+		return cause
+	}
+	return err
+}
+
+// close commits what is finished, and abandons the rest.
+func (s *source) close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.closed = true
+	for _, a := range slices.Clone(s.assignments) {
+		a.end()
+	}
+}
+
+func (s *source) disconnect(ctx context.Context) error {
+	if s.reader == nil {
+		return nil
+	}
+	_ = s.reading.Wait(ctx) // a Read that ignores its context may need Close to end it
+	err := safely(func() error { return s.reader.Close(ctx) })
+	if s.reading.Wait(ctx) != nil {
+		err = errors.Join(err, errors.New("the connector's Read has not returned"))
+	}
+	return err
+}
+
+// oldest returns the unsettled message that has held its partition back the longest.
+func (s *source) oldest() (u unsettled) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, a := range s.assignments {
+		if len(a.chunks) > 0 && (u.node == nil || a.movedAt.Before(u.since)) {
+			c := a.chunks[0]
+			u = unsettled{&c.nodes[c.done], c.batch.Records.Record(c.first + c.done).Origin.String(), c.startedAt, a.movedAt}
+		}
+	}
+	return u
+}
+
+func (s *source) count(st *Stats) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	st.InFlight, st.Committed = s.inFlight.Count, s.committed
+	for _, a := range s.assignments {
+		st.Lag += a.lag.Load()
+	}
+}
+
+// observe reports a record's outcome to the connector.
+func (b *batch) observe(node *acktree.Node, row int) {
+	node.Observe(acktree.ObserverFunc(func(o acktree.Outcome) { b.Settled(row, envelope.Public(o)) }))
+}

@@ -1,0 +1,56 @@
+package engine
+
+import "github.com/braid-go/braid/internal/syncx"
+
+// Stats is a stage's counters. Package pipeline documents them.
+type Stats struct {
+	Name string
+	Kind Kind
+
+	Received     int64
+	Succeeded    int64
+	Filtered     int64
+	Retried      int64
+	Skipped      int64
+	DeadLettered int64
+	Redelivered  int64
+	Abandoned    int64
+	Failed       int64
+
+	Queued  int
+	Pending int
+
+	InFlight  int
+	Committed int64
+	Lag       int64
+}
+
+// Stats returns the counters of each stage, producers first.
+func (r *Run) Stats() []Stats {
+	all := make([]Stats, len(r.stages))
+	for i, st := range r.stages {
+		all[i] = st.stats()
+	}
+	return all
+}
+
+func (st *stage) stats() Stats {
+	s := Stats{
+		Name: st.Name, Kind: st.Kind, Pending: len(st.site.Open()),
+		Retried: st.counts[Retried].Load(), Skipped: st.counts[Skipped].Load(), DeadLettered: st.counts[DeadLettered].Load(),
+		Redelivered: st.counts[Redelivered].Load(), Abandoned: st.counts[Abandoned].Load(), Failed: st.counts[Failed].Load(),
+	}
+	for _, w := range st.workers {
+		s.Succeeded += int64(syncx.Peek(&w.passed))
+		s.Filtered += int64(syncx.Peek(&w.filtered))
+		s.Received += int64(syncx.Peek(&w.received))
+	}
+	for _, h := range st.holders {
+		h.count(&s)
+	}
+	s.Succeeded = max(s.Succeeded, 0)
+	if st.entry != nil {
+		st.entry.count(&s)
+	}
+	return s
+}

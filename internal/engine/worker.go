@@ -1,0 +1,170 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/braid-go/braid/message"
+	"github.com/braid-go/braid/metadata"
+)
+
+// worker is a stage on one strand. It takes each message through the attempts
+// that the failure policy allows.
+type worker struct {
+	id                         int
+	received, passed, filtered int // read by others with syncx.Peek
+	ctx                        context.Context
+	strand                     *strand
+	stage                      *stage
+
+	// An operator may set these.
+	gate    func()                // runs before each attempt and its clock
+	finish  func(err error) error // runs after each attempt, also one that panicked
+	discard func()                // undoes an attempt that has failed
+
+	try   func()     // attempts the message in hand until there is a final verdict
+	input func() any // boxes the payload of the message in hand
+	meta  metadata.Set
+	tries tries
+
+	attemptCtx context.Context
+	cancel     context.CancelFunc
+}
+
+func (st *stage) newWorker(s *strand) *worker {
+	w := &worker{id: len(st.run.workers), ctx: st.run.work, strand: s, stage: st}
+	st.run.workers = append(st.run.workers, w)
+	st.workers = append(st.workers, w)
+	return w
+}
+
+// envelope returns the envelope of the message in hand.
+func (w *worker) envelope() message.Envelope { return w.stage.envelope(w.strand.node, w.strand.meta) }
+
+// attempts returns the step of an operator: call makes one attempt, and then takes
+// over the message when one has succeeded.
+func attempts[I, O any](w *worker, call func(context.Context, I) (O, error), then func(O)) func(I) {
+	var input I
+	s, id, ctx := w.strand, w.id, w.ctx
+	w.input = func() any { return input }
+	w.try = func() {
+		for {
+			out, err := call(w.begin(), input)
+			switch w.end(err) {
+			case Retried:
+			case Passed:
+				then(out)
+				return
+			default:
+				return
+			}
+		}
+	}
+
+	if p := w.stage.Policy; p.repeats() || p.Action == DeadLetter || w.gate != nil || w.finish != nil {
+		return func(in I) {
+			s.at, w.meta, input = id, s.meta, in
+			w.received++
+			w.try()
+		}
+	}
+	// Nothing here needs the input after a panic, or has work to do around the call.
+	return func(in I) {
+		s.at = id
+		w.received++
+		out, err := call(ctx, in)
+		if err == nil {
+			w.passed++
+			then(out)
+			return
+		}
+		if w.meta, input = s.meta, in; w.end(err) == Retried {
+			w.try()
+		}
+	}
+}
+
+// begin starts an attempt and returns its context.
+func (w *worker) begin() context.Context {
+	if w.gate != nil {
+		w.gate()
+	}
+	if timeout := w.stage.Policy.Timeout; timeout > 0 {
+		w.attemptCtx, w.cancel = context.WithTimeout(w.ctx, timeout)
+		return w.attemptCtx
+	}
+	return w.ctx
+}
+
+// end judges an attempt and acts on the verdict. After Retried it has waited for
+// the next attempt; after Passed the message is still in hand; else it is gone.
+func (w *worker) end(err error) Verdict {
+	if w.cancel != nil {
+		err = w.stage.overran(w.attemptCtx, err)
+		w.cancel()
+		w.cancel = nil
+	}
+	if w.finish != nil {
+		err = w.finish(err)
+	}
+	switch {
+	case err == nil:
+		w.passed++
+		w.forget()
+		return Passed
+	case err == errFiltered: //nolint:errorlint // never wrapped, and on the hot path
+		w.filtered++
+		w.forget()
+		w.strand.node.Release()
+		return Filtered
+	}
+	return w.failed(err)
+}
+
+func (w *worker) failed(err error) Verdict {
+	st, node := w.stage, w.strand.node
+	if w.discard != nil {
+		w.discard()
+	}
+	v := st.judge(node, &w.tries, err)
+	if v == Retried {
+		st.counts[Retried].Add(1)
+		if unavailable(err) {
+			st.reportFor(w, err)
+		}
+		if st.pause(node, w.tries.wait) {
+			w.strand.meta = w.meta
+			return Retried
+		}
+		v = Abandoned
+	}
+	f := failure{w.envelope(), w.input(), w.tries.failures, err}
+	w.forget()
+	st.dispose(v, f)
+	return v
+}
+
+// forget clears the history of the message in hand.
+func (w *worker) forget() {
+	if w.tries.outages > 0 {
+		w.stage.reportFor(w, nil)
+	}
+	w.tries = tries{}
+}
+
+// overran returns the error of an attempt, which has failed if its time is up,
+// whatever it returned.
+func (st *stage) overran(attempt context.Context, err error) error {
+	if !errors.Is(attempt.Err(), context.DeadlineExceeded) {
+		return err
+	}
+	if err == nil || errors.Is(err, errFiltered) {
+		err = context.DeadlineExceeded
+	}
+	return st.timedOut(err)
+}
+
+func (st *stage) timedOut(err error) error {
+	return fmt.Errorf("timed out after %v: %w", st.Policy.Timeout, err)
+}
