@@ -15,6 +15,7 @@ import (
 	"slices"
 
 	"github.com/braid-go/braid/connector"
+	"github.com/braid-go/braid/message"
 )
 
 // Kind is what a stage does. Package topology documents the values.
@@ -42,11 +43,25 @@ type Channel struct {
 	Broadcast bool
 
 	newPort func(*emitter, Channel) any
+	collect func(name string, ch Channel, keep func(message.Message[any])) Node
 }
 
 // NewChannel returns a channel of T.
 func NewChannel[T any](name string, broadcast bool) Channel {
-	return Channel{name, reflect.TypeFor[T](), broadcast, func(e *emitter, ch Channel) any { return newPort[T](e, ch) }}
+	return Channel{name, reflect.TypeFor[T](), broadcast, func(e *emitter, ch Channel) any { return newPort[T](e, ch) }, collect[T]}
+}
+
+// Collect declares a stage that hands the channel's messages to keep, for a test
+// that does not know their type.
+func (ch Channel) Collect(name string, keep func(message.Message[any])) Node {
+	return ch.collect(name, ch, keep)
+}
+
+func collect[T any](name string, ch Channel, keep func(message.Message[any])) Node {
+	return Consume(name, ch, func(_ context.Context, m message.Message[T]) error {
+		keep(message.WithPayload[any](m, m.Payload))
+		return nil
+	})
 }
 
 // Load is an amount of messages.
@@ -111,6 +126,19 @@ func (n Node) Outputs() []Channel {
 	return n.Out
 }
 
+// TakesLetters reports whether the node is a sink that was added for dead letters.
+func (n Node) TakesLetters() bool { return n.lettersOf != nil }
+
+// InvalidError is the error of nodes that make no graph.
+type InvalidError struct {
+	error
+	// Declared is the nodes as they were given, which a test may complete.
+	Declared []Node
+}
+
+// Unwrap returns the list of faults.
+func (e *InvalidError) Unwrap() error { return e.error }
+
 // Graph is a valid topology. Producers come before their consumers.
 type Graph struct {
 	nodes    []Node
@@ -139,7 +167,7 @@ func (g *Graph) Rebuild(declared []Node) (*Graph, error) {
 	}
 	next.nodes = c.checkWiring(withLetterSinks(next.nodes, next.defaults))
 	if err := c.err(); err != nil {
-		return nil, err
+		return nil, &InvalidError{err, declared}
 	}
 	return next, nil
 }
