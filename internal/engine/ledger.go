@@ -100,6 +100,10 @@ func (wr *writer) later() connector.Confirmation {
 	if wr.latest.To != nil {
 		return wr.latest
 	}
+	if !wr.pipelined {
+		wr.pipelined = true
+		wr.lock.Lock() // which send has not taken, and will release
+	}
 	if wr.spare == nil {
 		wr.reclaim()
 	}

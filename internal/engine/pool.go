@@ -4,9 +4,15 @@ import (
 	"fmt"
 	"hash/maphash"
 	"sync"
+	"time"
 
 	"github.com/braid-go/braid/internal/acktree"
+	"github.com/braid-go/braid/internal/syncx"
 )
+
+// stuckAfter is how long a full pool with idle workers waits for its busy keys.
+// Then it sets their messages aside, as far as a source's default limit, and lets others in.
+const stuckAfter = time.Second
 
 // pool is the queue of a concurrent stage. No key belongs to a worker: a message
 // is ready once the one before it with the same key is done, and any idle worker
@@ -24,15 +30,20 @@ type pool[T any] struct {
 	behind            map[uint64]jobs[T] // has each key that is ready or running
 	spare             jobs[T]
 	load              Load
+	stuck             map[uint64]bool // the keys that let nothing move for stuckAfter
+	setAside          Load            // what waits behind those, apart from load
+	retired, idle     int
+	watching          bool
 	closed            bool
 }
 
 type job[T any] struct {
 	item[T]
-	key  uint64 // 0 for a message that may run beside any other
-	size int
-	err  error // the panic of the key function
-	next *job[T]
+	key   uint64 // 0 for a message that may run beside any other
+	size  int
+	aside bool
+	err   error // the panic of the key function
+	next  *job[T]
 }
 
 // jobs is a first-in, first-out list.
@@ -56,7 +67,7 @@ func (l *jobs[T]) pop() *job[T] {
 }
 
 func newPool[T any](st *stage, limit Load) *pool[T] {
-	p := &pool[T]{stage: st, limit: limit, size: sizer[T](), seed: maphash.MakeSeed(), behind: map[uint64]jobs[T]{}}
+	p := &pool[T]{stage: st, limit: limit, size: sizer[T](), seed: maphash.MakeSeed(), behind: map[uint64]jobs[T]{}, stuck: map[uint64]bool{}}
 	p.key, _ = st.Key.(func(T) string)
 	p.notEmpty.L, p.notFull.L = &p.mu, &p.mu
 	return p
@@ -89,10 +100,11 @@ func (p *pool[T]) push(it item[T]) {
 	size := p.size(it.payload)
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for !p.load.below(p.limit) && !p.closed {
+	for !p.load.below(p.limit) && !p.closed && !it.node.Futile() {
+		p.watch()
 		p.notFull.Wait()
 	}
-	if p.closed {
+	if p.closed || it.node.Futile() {
 		p.stage.abandon(it.node)
 		return
 	}
@@ -104,7 +116,9 @@ func (p *pool[T]) push(it item[T]) {
 	p.load = p.load.plus(Load{1, size})
 	if others, busy := p.behind[key]; busy {
 		others.push(j)
-		p.behind[key] = others
+		if p.behind[key] = others; len(p.stuck) > 0 && p.stuck[key] {
+			p.putAside(j)
+		}
 		return
 	}
 	if key != 0 {
@@ -112,6 +126,44 @@ func (p *pool[T]) push(it item[T]) {
 	}
 	p.ready.push(j)
 	p.notEmpty.Signal()
+}
+
+// watch sets the waiting messages aside if idle workers see no job retire for a while.
+func (p *pool[T]) watch() {
+	if p.watching || p.idle == 0 || !p.setAside.below(DefaultInFlight) {
+		return
+	}
+	p.watching = true
+	retired := p.retired
+	p.stage.run.group.Go(func() {
+		syncx.Sleep(p.stage.run.work, stuckAfter)
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if p.watching = false; p.retired == retired {
+			for key, l := range p.behind {
+				p.stuck[key] = true
+				for j := l.head; j != nil; j = j.next {
+					p.putAside(j)
+				}
+			}
+		}
+		p.notFull.Broadcast()
+	})
+}
+
+func (p *pool[T]) putAside(j *job[T]) {
+	if !j.aside && p.setAside.below(DefaultInFlight) {
+		p.unload(j)
+		j.aside, p.setAside = true, p.setAside.plus(Load{1, j.size})
+	}
+}
+
+func (p *pool[T]) unload(j *job[T]) {
+	if j.aside {
+		p.setAside = p.setAside.minus(Load{1, j.size})
+	} else {
+		p.load = p.load.minus(Load{1, j.size})
+	}
 }
 
 func (p *pool[T]) serve(s *strand, step func(T)) {
@@ -137,11 +189,13 @@ func (p *pool[T]) next(done *job[T]) *job[T] {
 			return nil
 		}
 		p.notFull.Broadcast() // what is queued waits for busy keys, so let others in
+		p.idle++
 		p.notEmpty.Wait()
+		p.idle--
 	}
 	j := p.ready.pop()
 	// A producer that is woken for each free place would cost more than the message.
-	if p.load = p.load.minus(Load{1, j.size}); p.load.below(p.limit.minus(p.limit.over(8))) {
+	if p.unload(j); p.load.below(p.limit.minus(p.limit.over(8))) {
 		p.notFull.Broadcast()
 	}
 	return j
@@ -154,6 +208,9 @@ func (p *pool[T]) retire(j *job[T]) {
 		p.behind[j.key] = others
 	} else if j.key != 0 {
 		delete(p.behind, j.key)
+	}
+	if p.retired++; len(p.stuck) > 0 {
+		delete(p.stuck, j.key)
 	}
 	*j = job[T]{}
 	p.spare.push(j)
@@ -176,7 +233,7 @@ func (p *pool[T]) each(visit func(acktree.Position, Holding)) {
 func (p *pool[T]) count(s *Stats) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	s.Queued += p.load.Count
+	s.Queued += p.load.Count + p.setAside.Count
 }
 
 func (p *pool[T]) purge() {
@@ -185,7 +242,7 @@ func (p *pool[T]) purge() {
 	sift := func(l jobs[T]) (kept, dropped jobs[T]) {
 		for j := l.pop(); j != nil; j = l.pop() {
 			if p.closed || j.node.Futile() {
-				p.load = p.load.minus(Load{1, j.size})
+				p.unload(j)
 				p.stage.abandon(j.node)
 				dropped.push(j)
 			} else {

@@ -113,7 +113,7 @@ func (r *Run) compile(nodes []Node) {
 			st.sendLetter = st.Policy.letters.bind(st)
 		}
 		if st.attach = st.bind(st); st.entry != nil {
-			r.entries = append(r.entries, st)
+			r.entries = slices.Insert(r.entries, 0, st)
 		}
 	}
 }

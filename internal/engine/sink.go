@@ -48,12 +48,13 @@ func isZero[T any](v T) bool { return reflect.ValueOf(&v).Elem().IsZero() }
 
 // writer is the engine's side of a connector.Writer.
 type writer struct {
-	worker *worker
-	stage  *stage
-	out    connector.Writer
-	lock   *syncx.Lock // keeps the worker's writes and the repairs apart
-	write  connector.Write
-	latest connector.Confirmation // of the attempt in progress, if it is asynchronous
+	worker    *worker
+	stage     *stage
+	out       connector.Writer
+	lock      *syncx.Lock // keeps the worker's writes and the repairs apart
+	pipelined bool        // it has written asynchronously, so there may be repairs
+	write     connector.Write
+	latest    connector.Confirmation // of the attempt in progress, if it is asynchronous
 	ledger
 }
 
@@ -78,8 +79,14 @@ func (wr *writer) open() error {
 }
 
 func (wr *writer) send(ctx context.Context, w *connector.Write) error {
-	wr.lock.Lock()
-	defer wr.lock.Unlock()
+	if wr.pipelined {
+		wr.lock.Lock()
+	}
+	defer func() {
+		if wr.pipelined {
+			wr.lock.Unlock()
+		}
+	}()
 	return wr.out.Write(ctx, w)
 }
 

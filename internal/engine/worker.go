@@ -108,12 +108,12 @@ func (w *worker) end(err error) Verdict {
 	if w.finish != nil {
 		err = w.finish(err)
 	}
-	switch {
-	case err == nil:
+	switch err { //nolint:errorlint // errFiltered is never wrapped, and this is the hot path
+	case nil:
 		w.passed++
 		w.forget()
 		return Passed
-	case err == errFiltered: //nolint:errorlint // never wrapped, and on the hot path
+	case errFiltered:
 		w.filtered++
 		w.forget()
 		w.strand.node.Release()

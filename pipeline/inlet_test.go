@@ -1,0 +1,75 @@
+package pipeline_test
+
+import (
+	"context"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/braid-go/braid/ack"
+	"github.com/braid-go/braid/message"
+	"github.com/braid-go/braid/pipeline"
+	"github.com/braid-go/braid/topology"
+)
+
+func TestAnInletsFailureGoesToItsCallerAlone(t *testing.T) {
+	inlet, sink := topology.NewInlet("http", in), &fakeSink{}
+	stages := []topology.AnyStage{inlet, topology.Map("check", in, out, failOn(1, errBoom)), sink.stage(out)}
+	for range 2 { // it serves one pipeline after another
+		p := start(t, stages...)
+		outcome, err := inlet.Send(t.Context(), message.New(1))
+		require.EqualError(t, err, `stage "check" failed on a message sent to "http": boom`)
+		assert.Equal(t, ack.Failed, outcome.Status)
+
+		_, err = inlet.Send(t.Context(), message.New(2).WithKey([]byte("k")))
+		require.NoError(t, err)
+		require.ErrorContains(t, start(t, stages...).Wait(), "still running")
+
+		p.Stop()
+		require.NoError(t, p.Wait())
+		_, err = inlet.Send(t.Context(), message.New(3))
+		require.ErrorIs(t, err, pipeline.ErrStopped)
+	}
+	assert.Equal(t, []int{2, 2}, sink.numbers())
+	assert.Equal(t, []byte("k"), sink.all()[0].Key)
+}
+
+func TestAnInletsDeadLetterIsItsPayload(t *testing.T) {
+	inlet, letters := topology.NewInlet("http", in), &fakeSink{}
+	start(t, inlet, topology.Consume("check", in, func(context.Context, msg) error { return errBoom }).DeadLetter(letters))
+	outcome, err := inlet.Send(t.Context(), message.New(7))
+	require.NoError(t, err)
+	assert.Equal(t, ack.DeadLettered, outcome.Status)
+	assert.Equal(t, []int{7}, letters.numbers())
+}
+
+func TestAnInletWaitsOnlyAsLongAsItsCaller(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		inlet, k := topology.NewInlet("http", in), &keeper{}
+		send := func(n int) error {
+			_, err := inlet.Send(within(t, time.Second), message.New(n))
+			return err
+		}
+		require.ErrorContains(t, send(0), "has not started")
+
+		p := ready(t, inlet.InFlight(1, 0), k.stage())
+		require.ErrorContains(t, send(1), "outcome is unknown")
+		require.ErrorIs(t, send(2), context.DeadlineExceeded, "it is full")
+		k.ack(1)
+		p.Pause()
+		require.ErrorIs(t, send(3), context.DeadlineExceeded, "it is paused")
+		assert.Equal(t, 1, k.count())
+
+		p.Resume()
+		sent, err := inlet.Submit(t.Context(), message.New(4))
+		require.NoError(t, err)
+		p.Stop()
+		outcome, err := sent.Wait(t.Context())
+		require.NoError(t, err)
+		assert.Equal(t, ack.Abandoned, outcome.Status)
+		require.ErrorIs(t, p.Wait(), ack.ErrAbandoned)
+	})
+}
