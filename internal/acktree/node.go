@@ -8,6 +8,7 @@ package acktree
 
 import (
 	"iter"
+	"slices"
 	"sync/atomic"
 )
 
@@ -98,6 +99,8 @@ func (n *Node) load() uint64 { return atomic.LoadUint64(&n.state) }
 
 func settled(state uint64) bool { return state&(holdMask|unborn) == 0 }
 
+func (n *Node) settled() bool { return settled(n.load()) }
+
 func finished(state uint64) bool { return state&(holdMask|unborn|observed) == 0 }
 
 // Home returns the home of the roots that n descends from.
@@ -166,14 +169,26 @@ func (n *Node) acquire() (held *Node, fresh bool) {
 			if atomic.CompareAndSwapUint64(&n.state, s, s&^unborn+1) {
 				return n, s&unborn != 0
 			}
-		case n.parent != nil:
-			return &Node{state: 1, parent: n.parent, home: n.home, seq: n.seq}, true
-		case s&joined != 0:
-			return Adopt(append([]*Node(nil), n.joinParents()...)), true
+		case n.parent != nil || s&joined != 0:
+			return n.standIn(), true
 		default:
 			return nil, false
 		}
 	}
+}
+
+// standIn returns a node with one hold in place of n, which has settled. It hangs
+// from the nearest ancestors that have not: a stand-in for each in between would
+// make a chain that settles link by link quadratic, and one of diamonds exponential.
+func (n *Node) standIn() *Node {
+	top := n
+	for top.settled() && top.parent != nil {
+		top = top.parent
+	}
+	if top.load()&joined == 0 || !top.settled() {
+		return &Node{state: 1, parent: top, home: n.home, seq: n.seq}
+	}
+	return Adopt(slices.Collect(top.climb((*Node).settled)))
 }
 
 // Release gives up one hold. The last one settles n. It never blocks and runs
@@ -251,24 +266,36 @@ func (n *Node) settle(s uint64) {
 // does not go up through stop, which may be nil.
 func (n *Node) Roots(stop *Node) iter.Seq[*Node] {
 	return func(yield func(*Node) bool) {
+		for top := range n.climb(func(c *Node) bool { return c != stop }) {
+			if top != stop && !yield(top) {
+				return
+			}
+		}
+	}
+}
+
+// climb goes up from n through the nodes that pass, and yields once each node at
+// which it ends: one that does not pass, or a root.
+func (n *Node) climb(pass func(*Node) bool) iter.Seq[*Node] {
+	return func(yield func(*Node) bool) {
 		var seen map[*Node]bool // only joins can lead to a node twice
 		for todo := []*Node{n}; len(todo) > 0; {
 			c := todo[len(todo)-1]
 			todo = todo[:len(todo)-1]
-			if c == stop || seen[c] {
+			if seen[c] {
 				continue
 			}
 			if seen != nil {
 				seen[c] = true
 			}
-			switch parents := c.joinParents(); {
-			case c.parent != nil:
+			switch passes := pass(c); {
+			case passes && c.parent != nil:
 				todo = append(todo, c.parent)
-			case parents != nil:
+			case passes && c.load()&joined != 0:
 				if seen == nil {
 					seen = map[*Node]bool{}
 				}
-				todo = append(todo, parents...)
+				todo = append(todo, c.joinParents()...)
 			case !yield(c):
 				return
 			}
