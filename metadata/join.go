@@ -34,6 +34,9 @@ func Join(parents ...Set) Set {
 			last = t
 			for _, c := range t.columns {
 				if !slices.ContainsFunc(columns, func(have Column) bool { return have.key == c.key }) {
+					if t.join == nil {
+						c.first = p.row
+					}
 					columns = append(columns, c)
 				}
 			}

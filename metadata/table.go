@@ -11,6 +11,9 @@ type Column struct {
 	key   any
 	typed any // func(row int) T
 	boxed func(row int) any
+
+	merges bool // T is a Merger
+	first  int  // in the table of a join, the row of the first parent that has the column
 }
 
 // NewColumn returns the column whose entry for a row is at(row). at may be called
@@ -19,7 +22,8 @@ type Column struct {
 // its rule must be associative.
 func NewColumn[T any](at func(row int) T) Column {
 	var zero T
-	return Column{keyOf(zero), at, func(row int) any { return at(row) }}
+	_, merges := any(zero).(Merger)
+	return Column{key: keyOf(zero), typed: at, boxed: func(row int) any { return at(row) }, merges: merges}
 }
 
 // Table is the metadata that a source gives to a batch of messages.
@@ -66,10 +70,14 @@ func (t *Table) column(key any) *Column {
 }
 
 func (t *Table) value(c *Column, row int) any {
-	if t.join != nil {
+	switch {
+	case t.join == nil:
+		return c.boxed(row)
+	case c.merges:
 		return t.join.value(c)
+	default:
+		return c.boxed(c.first)
 	}
-	return c.boxed(row)
 }
 
 func fromTable[T any](s Set) (zero T, ok bool) {
