@@ -80,7 +80,9 @@ func (c *checker) checkWiring(nodes []Node) []Node {
 			case !seen:
 				channels[ch.Name] = ch
 				c.checkChannel(ch, nodes, w)
-			case first.Type != ch.Type || first.Broadcast != ch.Broadcast:
+			case first.Type == ch.Type && first.Broadcast != ch.Broadcast:
+				c.add("channel %q is declared both with NewChannel and with NewBroadcast, as stage %q shows: declare it once", ch.Name, n.Name)
+			case first.Type != ch.Type:
 				c.add("two different channels are named %q, of %v and, at stage %q, of %v: rename one", ch.Name, first.Type, n.Name, ch.Type)
 			}
 		}
