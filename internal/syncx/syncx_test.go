@@ -81,7 +81,7 @@ func TestASerialHandlesEachPushersItemsInOrderAndOneAtATime(t *testing.T) {
 			next[item[0]]++
 		}
 	})
-	for pusher := range len(next) {
+	for pusher := range next {
 		g.Go(func() {
 			for i := range 5000 {
 				s.Push([2]int{pusher, i})
