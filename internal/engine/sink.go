@@ -18,7 +18,7 @@ func Write[T any](name string, in Channel, c codec.Codec[T], sink connector.Sink
 	n := operator(name, KindSink, in, nil, func(w *worker) func(T) {
 		wr, s, topic := newWriter(w), w.strand, w.stage.Info().Topic
 		return attempts(w, func(ctx context.Context, payload T) (_ struct{}, err error) {
-			if s.node.Futile() {
+			if wr.awaitRoom(); s.node.Futile() {
 				return struct{}{}, ack.ErrAbandoned
 			}
 			out := &wr.write

@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"github.com/braid-go/braid/message"
-	"github.com/braid-go/braid/metadata"
 )
 
 // worker is a stage on one strand. It takes each message through the attempts
@@ -19,13 +18,12 @@ type worker struct {
 	stage                      *stage
 
 	// An operator may set these.
-	gate    func()                // runs before each attempt and its clock
+	gate    func()                // waits for what a timeout is not to count
 	finish  func(err error) error // runs after each attempt, also one that panicked
 	discard func()                // undoes an attempt that has failed
 
 	try   func()     // attempts the message in hand until there is a final verdict
 	input func() any // boxes the payload of the message in hand
-	meta  metadata.Set
 	tries tries
 
 	attemptCtx context.Context
@@ -49,37 +47,34 @@ func attempts[I, O any](w *worker, call func(context.Context, I) (O, error), the
 	s, id, ctx := w.strand, w.id, w.ctx
 	w.input = func() any { return input }
 	w.try = func() {
-		for {
+		for v := Retried; v == Retried; {
 			out, err := call(w.begin(), input)
-			switch w.end(err) {
-			case Retried:
-			case Passed:
+			if v = w.end(err); v == Passed {
 				then(out)
-				return
-			default:
-				return
 			}
 		}
 	}
 
-	if p := w.stage.Policy; p.repeats() || p.Action == DeadLetter || w.gate != nil || w.finish != nil {
+	p := w.stage.Policy
+	if p.Timeout > 0 || w.finish != nil {
 		return func(in I) {
-			s.at, w.meta, input = id, s.meta, in
+			s.at, input = id, in
 			w.received++
 			w.try()
 		}
 	}
-	// Nothing here needs the input after a panic, or has work to do around the call.
+	// There is nothing to do around the call, so a first attempt that succeeds is all inline.
+	keep := p.repeats() || p.Action == DeadLetter // the input is needed after a panic
 	return func(in I) {
 		s.at = id
-		w.received++
+		if w.received++; keep {
+			input = in
+		}
 		out, err := call(ctx, in)
 		if err == nil {
 			w.passed++
 			then(out)
-			return
-		}
-		if w.meta, input = s.meta, in; w.end(err) == Retried {
+		} else if input = in; w.end(err) == Retried {
 			w.try()
 		}
 	}
@@ -87,10 +82,10 @@ func attempts[I, O any](w *worker, call func(context.Context, I) (O, error), the
 
 // begin starts an attempt and returns its context.
 func (w *worker) begin() context.Context {
-	if w.gate != nil {
-		w.gate()
-	}
 	if timeout := w.stage.Policy.Timeout; timeout > 0 {
+		if w.gate != nil {
+			w.gate()
+		}
 		w.attemptCtx, w.cancel = context.WithTimeout(w.ctx, timeout)
 		return w.attemptCtx
 	}
@@ -134,7 +129,6 @@ func (w *worker) failed(err error) Verdict {
 			st.reportFor(w, err)
 		}
 		if st.pause(node, w.tries.wait) {
-			w.strand.meta = w.meta
 			return Retried
 		}
 		v = Abandoned
