@@ -1,0 +1,82 @@
+package kafka
+
+import (
+	"context"
+	"maps"
+	"math"
+	"slices"
+)
+
+// span is the offsets that a partition held when the source was opened.
+type span struct{ start, end int64 }
+
+// goals are the spans that a source must see committed before it ends.
+type goals map[topicPartition]span
+
+func newGoals(ctx context.Context, c cluster, partitions []topicPartition) (goals, error) {
+	ends, err := c.offsets(ctx, lastStable, slices.Values(partitions))
+	if err != nil {
+		return nil, err
+	}
+	starts, err := c.offsets(ctx, logStart, slices.Values(partitions))
+	if err != nil {
+		return nil, err
+	}
+	g := goals{}
+	for tp, end := range ends {
+		if starts[tp] < end {
+			g[tp] = span{starts[tp], end}
+		}
+	}
+	return g, nil
+}
+
+// limit returns the offset at which to stop delivering a partition.
+func (g goals) limit(tp topicPartition) int64 {
+	if g == nil {
+		return math.MaxInt64
+	}
+	return g[tp].end
+}
+
+// caughtUp reports whether the group has committed every goal. To have delivered
+// them is not enough: a rebalance could still hand unfinished records to a member
+// that then leaves, and the run would succeed without them.
+func (r *reader) caughtUp(ctx context.Context) bool {
+	if r.health.troubled(ofGroup) {
+		return false
+	}
+	owned := r.partitions()
+	for _, p := range owned {
+		if at := p.progress(); !at.positioned || at.read.Offset < p.limit {
+			return false
+		}
+	}
+	// Both failures show in the offsets, and are reported elsewhere.
+	_ = r.feed.Drain(ctx)
+	_ = r.commit(ctx)
+
+	others := maps.Clone(r.goals)
+	for tp, p := range owned {
+		if p.progress().committed < p.limit {
+			return false
+		}
+		delete(others, tp)
+	}
+	return len(others) == 0 || r.committedByOthers(ctx, others)
+}
+
+// committedByOthers reports whether nothing is left to deliver of partitions that
+// other members hold. Those need not commit past a trailing marker.
+func (r *reader) committedByOthers(ctx context.Context, others goals) bool {
+	committed, err := r.cluster.committed(ctx, r.config.Group, maps.Keys(others))
+	if err != nil {
+		return false
+	}
+	for tp, goal := range others {
+		if r.cluster.skipGaps(ctx, tp, max(committed[tp], goal.start), goal.end) < goal.end {
+			return false
+		}
+	}
+	return true
+}

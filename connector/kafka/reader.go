@@ -1,0 +1,305 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/braid-go/braid/connector"
+)
+
+const (
+	// idleAfter is how long a poll waits before the reader looks for gaps.
+	idleAfter = 500 * time.Millisecond
+	// leaveTimeout bounds leaving the group, which only spares the other members a wait.
+	leaveTimeout = 2 * time.Second
+)
+
+// reader is an open [Source]. Its membership of the group is in group.go.
+type reader struct {
+	*Source
+	feed    connector.Feed
+	cluster cluster
+	health  health
+	budget  budget
+	polls   turnstile
+	goals   goals // nil unless the source ends when it has caught up
+
+	started    chan struct{} // closed when the fields above are set
+	stopClient context.CancelFunc
+	stopLoops  context.CancelFunc
+	loops      sync.WaitGroup
+
+	// committing is held from choosing offsets until the broker has answered, so
+	// that no commit is in flight once a partition has been given up.
+	committing chan struct{}
+
+	mu    sync.Mutex
+	owned map[topicPartition]*partition
+}
+
+func newReader(s *Source, feed connector.Feed) (*reader, error) {
+	ctx, cancel := context.WithCancel(context.Background())
+	r := &reader{
+		Source:     s,
+		feed:       feed,
+		health:     health{host: feed},
+		budget:     budget{limit: int64(s.config.BufferBytes)},
+		started:    make(chan struct{}),
+		stopClient: cancel,
+		committing: make(chan struct{}, 1),
+		owned:      map[topicPartition]*partition{},
+	}
+	var err error
+	if r.cluster, err = connect(ctx, s.config.Brokers, r.options()); err != nil {
+		cancel()
+		return nil, err
+	}
+	r.budget.start(r.cluster.Client)
+	return r, nil
+}
+
+func (r *reader) options() []kgo.Opt {
+	defaults := []kgo.Opt{
+		kgo.FetchMaxBytes(8 << 20),
+		// A partition that resumes must wait for the fetch that is under way.
+		kgo.FetchMaxWait(250 * time.Millisecond),
+		// New partitions and topics are noticed only when metadata is refreshed.
+		kgo.MetadataMaxAge(30 * time.Second),
+	}
+	own := []kgo.Opt{
+		kgo.ConsumerGroup(r.config.Group),
+		kgo.DisableAutoCommit(),
+		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
+		kgo.KeepControlRecords(),
+		kgo.ConsumeStartOffset(kgo.NewOffset().AtStart()),
+		kgo.ConsumeResetOffset(kgo.NoResetOffset()),
+		kgo.WithDecompressor(&r.budget),
+		kgo.OnPartitionsAssigned(r.onAssigned),
+		kgo.AdjustFetchOffsetsFn(r.onPositioned),
+		kgo.OnPartitionsRevoked(r.onRevoked),
+		kgo.OnPartitionsLost(r.onLost),
+		kgo.WithHooks(groupErrorHook(r.onGroupError)),
+	}
+	if r.pattern != nil {
+		// The client cannot be given a pattern later, as it can topics.
+		own = append(own, kgo.ConsumeTopics(r.config.Pattern), kgo.ConsumeRegex())
+	}
+	return slices.Concat(defaults, r.config.Options, own)
+}
+
+// start checks the cluster and the topics, and only then subscribes, so that a
+// member which cannot work does not disturb the group.
+func (r *reader) start(ctx context.Context) error {
+	if err := r.cluster.reach(ctx); err != nil {
+		return classify(err)
+	}
+	partitions, err := r.subscribed(ctx)
+	if r.config.UntilCaughtUp && errors.Is(err, kerr.UnknownTopicOrPartition) {
+		return err
+	}
+	if err == nil && r.config.UntilCaughtUp {
+		r.goals, err = newGoals(ctx, r.cluster, partitions)
+	}
+	if err != nil {
+		return classify(err)
+	}
+	r.health.set(ofGroup, fmt.Errorf("joining group %q", r.config.Group))
+	close(r.started)
+	r.cluster.AddConsumeTopics(r.config.Topics...)
+
+	ctx, r.stopLoops = context.WithCancel(r.cluster.Context())
+	r.loops.Go(func() { r.health.watch(ctx, r.survey) })
+	r.loops.Go(func() { r.commitRegularly(ctx) })
+	return nil
+}
+
+// subscribed returns the partitions of the source's topics.
+func (r *reader) subscribed(ctx context.Context) ([]topicPartition, error) {
+	topics, err := r.cluster.describe(ctx, r.config.Topics...)
+	if err != nil {
+		return nil, err
+	}
+	excluded, _ := r.cluster.OptValue(kgo.ConsumeExcludeTopics).([]string)
+	var partitions []topicPartition
+	for _, t := range topics {
+		if r.pattern != nil && (t.IsInternal || !r.pattern.MatchString(*t.Topic) || matchesAny(excluded, *t.Topic)) {
+			continue
+		}
+		for _, p := range t.Partitions {
+			partitions = append(partitions, topicPartition{*t.Topic, p.Partition})
+		}
+	}
+	if len(partitions) == 0 {
+		return nil, fmt.Errorf("no topic matches %q: create one, or correct the pattern: %w", r.Info().Topic, kerr.UnknownTopicOrPartition)
+	}
+	return partitions, nil
+}
+
+// survey checks that the partitions can be read, and updates their lag, which
+// fetches do not while the pipeline holds them back.
+func (r *reader) survey(ctx context.Context) error {
+	if err := r.cluster.reach(ctx); err != nil {
+		return err
+	}
+	if r.pattern == nil {
+		if _, err := r.subscribed(ctx); err != nil {
+			return err
+		}
+	}
+	owned := r.partitions()
+	ends, err := r.cluster.offsets(ctx, lastStable, maps.Keys(owned))
+	for tp, end := range ends {
+		owned[tp].setEnd(end)
+	}
+	if r.pattern != nil && errors.Is(err, kerr.UnknownTopicOrPartition) {
+		return nil // Topics come and go under a pattern.
+	}
+	return err
+}
+
+// partitions returns those that the reader holds now.
+func (r *reader) partitions() map[topicPartition]*partition {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return maps.Clone(r.owned)
+}
+
+func (r *reader) partition(tp topicPartition) *partition {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.owned[tp]
+}
+
+// Read implements [connector.Reader].
+func (r *reader) Read(ctx context.Context) error {
+	for ctx.Err() == nil {
+		if r.goals != nil && r.caughtUp(ctx) {
+			return io.EOF
+		}
+		got, err := r.poll(ctx)
+		if got || err != nil {
+			return err
+		}
+		for _, p := range r.partitions() {
+			p.skipGaps(ctx)
+		}
+	}
+	return ctx.Err()
+}
+
+// poll delivers what the client has fetched, and reports whether there was anything.
+func (r *reader) poll(ctx context.Context) (got bool, err error) {
+	ctx, cancel := context.WithTimeout(ctx, idleAfter)
+	defer cancel()
+	r.polls.enter(cancel)
+	defer r.polls.leave()
+
+	fetches := r.cluster.PollFetches(ctx)
+	fetches.EachError(func(topic string, id int32, cause error) {
+		if err == nil {
+			err = r.fetchError(topicPartition{topic, id}, cause)
+		}
+	})
+	if err != nil {
+		return false, err
+	}
+	fetches.EachPartition(func(fetched kgo.FetchTopicPartition) {
+		if p := r.partition(topicPartition{fetched.Topic, fetched.Partition}); p != nil && len(fetched.Records) > 0 {
+			got = true
+			p.deliver(fetched.Records, fetched.LastStableOffset)
+		}
+	})
+	r.budget.renew(r.cluster.Client)
+	return got, nil
+}
+
+// fetchError returns the error that stops the source, or nil if the client recovers.
+func (r *reader) fetchError(tp topicPartition, err error) error {
+	if _, ok := errors.AsType[*kgo.ErrGroupSession](err); ok {
+		return nil // onGroupError has it.
+	}
+	if loss, ok := errors.AsType[*kgo.ErrDataLoss](err); ok {
+		return outOfRange(r.config.Group, tp, loss.ConsumedTo, err)
+	}
+	switch {
+	case isAny(err, errOverBudget, context.Canceled, context.DeadlineExceeded):
+		return nil
+	case errors.Is(err, kerr.OffsetOutOfRange):
+		if p := r.partition(tp); p != nil {
+			return outOfRange(r.config.Group, tp, p.progress().read.Offset, err)
+		}
+		return nil
+	case errors.Is(err, kerr.UnknownTopicID):
+		if r.pattern != nil {
+			return nil
+		}
+		return fmt.Errorf("topic %q was deleted while it was being read: %w", tp.topic, err)
+	case isTransient(err):
+		r.feed.Logger().Warn("a fetch failed, and will be repeated", "partition", tp.String(), "error", err)
+		return nil
+	}
+	return fmt.Errorf("fetch %v: %w", tp, err)
+}
+
+// Close implements [connector.Reader].
+func (r *reader) Close(ctx context.Context) error {
+	r.stopLoops()
+	err := r.commitPersistently(ctx)
+	r.disconnect(ctx)
+	r.loops.Wait()
+	return err
+}
+
+// disconnect leaves the group, commits nothing more, and closes the client.
+func (r *reader) disconnect(ctx context.Context) {
+	for _, p := range r.partitions() {
+		r.release(p)
+	}
+	select {
+	case <-r.started:
+		ctx, cancel := context.WithTimeout(ctx, leaveTimeout)
+		defer cancel()
+		_ = r.cluster.LeaveGroupContext(ctx) // Otherwise the session times out.
+	default:
+	}
+	r.stopClient()
+	r.cluster.Close()
+}
+
+// turnstile lets a rebalance wait until the poll that is under way has delivered.
+// The client's BlockRebalanceOnPoll would also hold up every poll, and a stop,
+// for as long as a revocation waits.
+type turnstile struct {
+	entry, inside sync.Mutex
+	interrupt     context.CancelFunc
+}
+
+func (t *turnstile) enter(interrupt context.CancelFunc) {
+	t.entry.Lock()
+	defer t.entry.Unlock()
+	t.inside.Lock()
+	t.interrupt = interrupt
+}
+
+func (t *turnstile) leave() { t.inside.Unlock() }
+
+// between calls f while no poll is under way.
+func (t *turnstile) between(f func()) {
+	t.entry.Lock()
+	defer t.entry.Unlock()
+	if t.interrupt != nil {
+		t.interrupt()
+	}
+	t.inside.Lock()
+	defer t.inside.Unlock()
+	f()
+}

@@ -1,0 +1,70 @@
+package kafka
+
+import (
+	"context"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/braid-go/braid/connector"
+)
+
+// SinkConfig configures a [Sink]. It needs Brokers.
+type SinkConfig struct {
+	// Brokers are the addresses to connect to first, each as host:port.
+	Brokers []string
+	// Topic is where messages go unless their [Target] names another, and may be
+	// empty if every one does. The sink starts when it exists.
+	Topic string
+	// KeepPartition writes each message to the partition with the number of the
+	// one it was read from, and waits if the topic has too few. Otherwise a key
+	// goes where the Java client puts it, and messages without one are spread.
+	KeepPartition bool
+	// Options configure the client: TLS, SASL, compression, linger and the like.
+	// Those that concern acknowledgements, retries or partitioning are refused.
+	Options []kgo.Opt
+}
+
+// Sink writes records idempotently and in order, and counts each as written when
+// all in-sync replicas have it.
+//
+// A record that the broker refuses, for its size or its content, fails alone and
+// permanently. An outage or a missing topic fails no record: the sink waits, and
+// the pipeline is not ready meanwhile. A refused login or right stops the pipeline.
+type Sink struct {
+	config SinkConfig
+	err    error
+}
+
+// NewSink returns a sink. It does no I/O, and leaves a fault in the configuration
+// for topology.New to report.
+func NewSink(config SinkConfig) *Sink {
+	config.Brokers, config.Options = slices.Clone(config.Brokers), slices.Clone(config.Options)
+	f := faults{config: "SinkConfig"}
+	f.checkClient(config.Brokers, config.Options, reservedBySink)
+	if config.Topic != "" {
+		f.checkTopic("Topic", config.Topic)
+	}
+	return &Sink{config, f.err()}
+}
+
+// Info implements [connector.Sink].
+func (s *Sink) Info() connector.Info {
+	return connector.Info{System: system, Topic: s.config.Topic, Err: s.err}
+}
+
+// Open implements [connector.Sink].
+func (s *Sink) Open(ctx context.Context, host connector.Host) (connector.Writer, error) {
+	if s.err != nil {
+		return nil, s.err
+	}
+	w, err := newWriter(s.config, host)
+	if err != nil {
+		return nil, err
+	}
+	if err := w.start(ctx); err != nil {
+		_ = w.Close(ctx)
+		return nil, classify(err)
+	}
+	return w, nil
+}
