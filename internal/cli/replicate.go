@@ -1,0 +1,107 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/braid-go/braid/internal/replicate"
+)
+
+const replicateHelp = `Copy a Kafka topic, keeping each record's partition, order, key, value, headers
+and timestamp. An offset is committed only once the destination has confirmed
+its record, so a crash can repeat records but not lose any.
+
+A missing destination topic is created like the source. SIGINT or SIGTERM
+finishes what is in flight, and a second signal ends the process at once.`
+
+type replicateFlags struct {
+	from, to      clusterFlags
+	group         string
+	maxAge        age
+	compression   choice[kgo.CompressionCodec]
+	untilCaughtUp bool
+}
+
+func replicateCommand() *cobra.Command {
+	f := replicateFlags{compression: choice[kgo.CompressionCodec]{name: "snappy", among: map[string]kgo.CompressionCodec{
+		"none":   kgo.NoCompression(),
+		"snappy": kgo.SnappyCompression(),
+		"lz4":    kgo.Lz4Compression(),
+		"zstd":   kgo.ZstdCompression(),
+		"gzip":   kgo.GzipCompression(),
+	}}}
+	cmd := &cobra.Command{
+		Use:     "replicate --from-brokers A --to-brokers B --topic T --group G",
+		Short:   "Copy a Kafka topic to another cluster or topic",
+		Long:    replicateHelp,
+		Example: "  braid replicate --from-brokers old:9092 --to-brokers new:9092 --topic orders --group move-orders",
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 { // They are not quoted, since one may be a password.
+				return errors.New("replicate takes only flags: separate brokers with commas, and see --help")
+			}
+			return nil
+		},
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			config, err := f.config()
+			if err != nil {
+				return err
+			}
+			return runReplicate(cmd.Context(), config, newConsole(cmd.ErrOrStderr()))
+		},
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.StringVar(&f.from.topic, "topic", "", "the `topic` to copy")
+	flags.StringVar(&f.to.topic, "to-topic", "", "the `topic` to write (default: the same name)")
+	flags.StringVar(&f.group, "group", "", "the consumer `group` on the source that remembers how far the copy is")
+	flags.Var(&f.maxAge, "max-age", "drop records older than this, such as 90m or 7d (default: no limit)")
+	flags.Var(&f.compression, "compression", "the `codec` for what is written: "+f.compression.names())
+	flags.BoolVar(&f.untilCaughtUp, "until-caught-up", false, "commit and exit at the end offsets seen at the start")
+	f.from.register(flags, "from", "source")
+	f.to.register(flags, "to", "destination")
+	return cmd
+}
+
+func (f *replicateFlags) config() (replicate.Config, error) {
+	missing := checkGiven(
+		need{"--from-brokers", len(f.from.brokers) > 0}, need{"--to-brokers", len(f.to.brokers) > 0},
+		need{"--topic", f.from.topic != ""}, need{"--group", f.group != ""})
+	from, fromErr := f.from.endpoint()
+	to, toErr := f.to.endpoint()
+	to.Options = append(to.Options, kgo.ProducerBatchCompression(f.compression.value()))
+	return replicate.Config{
+		From: from, To: to, Group: f.group,
+		MaxAge: time.Duration(f.maxAge), UntilCaughtUp: f.untilCaughtUp,
+	}, cmp.Or(missing, fromErr, toErr)
+}
+
+func runReplicate(ctx context.Context, config replicate.Config, out *console) error {
+	config.Logger = slog.New(slog.NewTextHandler(out, nil))
+	began := time.Now()
+	running, err := replicate.Start(ctx, config)
+	if err != nil {
+		if ctx.Err() != nil {
+			out.println("stopped before copying anything")
+			return nil
+		}
+		return err
+	}
+	out.println(intent(config))
+	showProgress(ctx, running, out)
+
+	err = running.Wait()
+	ending := "caught up"
+	if err != nil {
+		ending = "failed"
+	} else if ctx.Err() != nil {
+		ending = "stopped"
+	}
+	out.println(summary(ending, running.Progress(), time.Since(began)))
+	return err
+}

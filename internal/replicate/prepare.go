@@ -1,0 +1,101 @@
+package replicate
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strconv"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+)
+
+const (
+	sizeLimit     = "max.message.bytes"
+	timestampType = "message.timestamp.type"
+)
+
+// inherited are the settings that a new destination takes from the source.
+var inherited = []string{"cleanup.policy", "retention.ms", "retention.bytes", "delete.retention.ms", sizeLimit}
+
+// prepare makes sure that the destination can hold an exact copy of the source,
+// and returns how many partitions it has at least.
+func prepare(ctx context.Context, from, to *side, logger *slog.Logger) (int32, error) {
+	if err := checkDistinct(ctx, from, to); err != nil {
+		return 0, err
+	}
+	needed, err := from.partitions(ctx)
+	if err != nil {
+		return 0, err
+	}
+	have, err := to.partitions(ctx)
+	if errors.Is(err, errMissing) {
+		if err = createLike(ctx, from, to, needed); err == nil {
+			logger.Info("created the destination", "topic", to.Topic, "partitions", needed)
+			return needed, nil
+		}
+		if errors.Is(err, kerr.TopicAlreadyExists) { // Another member of the group was quicker.
+			have, err = to.partitions(ctx)
+		}
+	}
+	if err != nil {
+		return 0, err
+	}
+	if have < needed {
+		return 0, fmt.Errorf("%v has too few partitions, %d for the source's %d: add partitions, or name another topic", to, have, needed)
+	}
+	return have, checkSettings(ctx, from, to, logger)
+}
+
+func checkDistinct(ctx context.Context, from, to *side) error {
+	source, err := from.identify(ctx)
+	if err != nil {
+		return err
+	}
+	destination, err := to.identify(ctx)
+	if err != nil {
+		return err
+	}
+	if source == destination && from.Topic == to.Topic {
+		return fmt.Errorf("topic %q would be copied onto itself, since both sides are cluster %s: name another destination", from.Topic, source)
+	}
+	return nil
+}
+
+func createLike(ctx context.Context, from, to *side, partitions int32) error {
+	source, err := from.settings(ctx)
+	if err != nil {
+		return fmt.Errorf("%v %w, and cannot be modelled on the source, so create it first: %w", to, errMissing, err)
+	}
+	wanted := settings{timestampType: "CreateTime"} // whatever the cluster's default is
+	for _, name := range inherited {
+		if value, ok := source[name]; ok {
+			wanted[name] = value
+		}
+	}
+	return to.create(ctx, partitions, wanted)
+}
+
+// checkSettings checks as much as it is allowed to read: the right to copy a
+// topic does not include the right to see its settings.
+func checkSettings(ctx context.Context, from, to *side, logger *slog.Logger) error {
+	source, sourceErr := from.settings(ctx)
+	destination, destinationErr := to.settings(ctx)
+	for _, err := range []error{sourceErr, destinationErr} {
+		if err != nil && !errors.Is(err, kerr.TopicAuthorizationFailed) {
+			return err
+		}
+	}
+	if destination[timestampType] == "LogAppendTime" {
+		return fmt.Errorf("%v would rewrite timestamps: set its %s to CreateTime, from LogAppendTime", to, timestampType)
+	}
+	needed, _ := strconv.Atoi(source[sizeLimit])
+	if limit, err := strconv.Atoi(destination[sizeLimit]); err == nil && limit < needed {
+		return fmt.Errorf("%v would refuse the source's largest records: raise its %s from %d to %d", to, sizeLimit, limit, needed)
+	}
+	if err := cmp.Or(destinationErr, sourceErr); err != nil {
+		logger.Warn("the destination's size limit and timestamp type were not fully checked", "error", err)
+	}
+	return nil
+}

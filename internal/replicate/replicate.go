@@ -1,0 +1,184 @@
+// Package replicate copies a Kafka topic, keeping each record's partition, order,
+// key, value, headers and timestamp. It is the work behind "braid replicate".
+package replicate
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/braid-go/braid/ack"
+	"github.com/braid-go/braid/codec"
+	"github.com/braid-go/braid/connector/kafka"
+	"github.com/braid-go/braid/message"
+	"github.com/braid-go/braid/pipeline"
+	"github.com/braid-go/braid/topology"
+)
+
+// Endpoint is a topic, and the way to its cluster.
+type Endpoint struct {
+	Brokers []string
+	Topic   string
+	// Options configure the clients: TLS, SASL, compression and the like.
+	Options []kgo.Opt
+}
+
+// Config describes a copy.
+type Config struct {
+	// From is the source, and To the destination. To.Topic defaults to From.Topic.
+	From, To Endpoint
+	// Group is the consumer group on the source that remembers how far the copy is.
+	Group string
+	// MaxAge drops the records that are older when they are read. Zero drops none.
+	MaxAge time.Duration
+	// UntilCaughtUp ends the copy at the end offsets that it saw at the start.
+	UntilCaughtUp bool
+	// Logger defaults to [slog.Default].
+	Logger *slog.Logger
+}
+
+// Copy is a running copy. It is safe for concurrent use.
+type Copy struct {
+	config   Config
+	to       *side
+	pipeline *pipeline.Pipeline
+	// partitions is how many the destination is known to have. Once the pipeline
+	// runs, only the stage that calls admit uses it.
+	partitions int32
+}
+
+// The names of the stages.
+const (
+	reading   = "read"
+	dropping  = "drop-old"
+	admitting = "admit"
+	writing   = "write"
+)
+
+// Start checks that a faithful copy is possible, creates the destination topic if
+// it is missing, and starts copying. Cancelling ctx finishes and commits what is
+// in flight, and stops. The caller must call [Copy.Wait].
+func Start(ctx context.Context, config Config) (*Copy, error) {
+	config.To.Topic = cmp.Or(config.To.Topic, config.From.Topic)
+	config.Logger = cmp.Or(config.Logger, slog.Default())
+	c := &Copy{config: config}
+
+	t, err := c.topology()
+	if err != nil {
+		return nil, err
+	}
+	from, err := newSide("source", config.From)
+	if err != nil {
+		return nil, err
+	}
+	defer from.admin.Close()
+	if c.to, err = newSide("destination", config.To); err != nil {
+		return nil, err
+	}
+	if c.partitions, err = prepare(ctx, from, c.to, config.Logger); err != nil {
+		c.to.admin.Close()
+		return nil, err
+	}
+	c.pipeline = pipeline.Start(ctx, t, pipeline.Config{Logger: config.Logger})
+	return c, nil
+}
+
+// Wait blocks until the copy has ended, and returns what [pipeline.Pipeline.Wait] does.
+func (c *Copy) Wait() error {
+	defer c.to.admin.Close()
+	return c.pipeline.Wait()
+}
+
+// Done returns a channel that is closed when the copy has ended.
+func (c *Copy) Done() <-chan struct{} { return c.pipeline.Done() }
+
+// Progress is how far a copy has come since its start.
+type Progress struct {
+	// Copied counts the records that the destination has confirmed.
+	Copied int64
+	// Dropped counts those that were too old.
+	Dropped int64
+	// Lag is how many offsets of this process's partitions are still to do.
+	Lag int64
+}
+
+// Progress returns the counters, which remain after the copy has ended.
+func (c *Copy) Progress() Progress {
+	stats := c.pipeline.Stats()
+	return Progress{
+		Copied:  stats.Stage(writing).Succeeded,
+		Dropped: stats.Stage(dropping).Filtered,
+		Lag:     stats.Stage(reading).Lag,
+	}
+}
+
+// Trouble says what the copy is waiting for, such as a broker that is down, or is
+// empty. It takes time in proportion to what is in flight.
+func (c *Copy) Trouble() string { return c.pipeline.Health().Reason }
+
+type record = message.Message[[]byte]
+
+func (c *Copy) topology() (*topology.Topology, error) {
+	from, to := c.config.From, c.config.To
+	source := kafka.NewSource(kafka.SourceConfig{
+		Brokers: from.Brokers, Topics: []string{from.Topic}, Options: from.Options,
+		Group: c.config.Group, UntilCaughtUp: c.config.UntilCaughtUp,
+	})
+	sink := kafka.NewSink(kafka.SinkConfig{
+		Brokers: to.Brokers, Topic: to.Topic, Options: to.Options, KeepPartition: true,
+	})
+
+	read := topology.NewChannel[[]byte]("read")
+	admitted := topology.NewChannel[[]byte]("admitted")
+	stages := []topology.AnyStage{topology.Read(reading, source, codec.Bytes(), read)}
+	wanted := read
+	if c.config.MaxAge > 0 {
+		wanted = topology.NewChannel[[]byte]("recent")
+		stages = append(stages, topology.Filter(dropping, read, wanted, c.recent))
+	}
+	return topology.New(append(stages,
+		topology.MapMessage(admitting, wanted, admitted, c.admit),
+		topology.Write(writing, admitted, codec.Bytes(), sink),
+	)...)
+}
+
+// recent keeps a record that has no timestamp, since its age is not known.
+func (c *Copy) recent(m record) bool {
+	at := m.Time()
+	return at.IsZero() || time.Since(at) <= c.config.MaxAge
+}
+
+// noTimestamp is how Kafka writes that a record has none.
+var noTimestamp = time.UnixMilli(-1)
+
+// admit covers the two cases in which the sink would not make an exact copy: it
+// would wait for ever for a missing partition, and stamp a record that has no time.
+func (c *Copy) admit(ctx context.Context, m record) (record, error) {
+	r, _ := m.Record()
+	if r.Origin.Partition >= c.partitions {
+		if err := c.findPartition(ctx, r.Origin.Partition); err != nil {
+			return m, err
+		}
+	}
+	if r.Time.IsZero() {
+		return m.WithTarget(kafka.Target{Time: noTimestamp}), nil
+	}
+	return m, nil
+}
+
+// findPartition asks whether the destination has grown as the source has.
+func (c *Copy) findPartition(ctx context.Context, partition int32) error {
+	partitions, err := c.to.partitions(ctx)
+	if err != nil {
+		return ack.Unavailable(err)
+	}
+	if c.partitions = partitions; partition >= partitions {
+		return fmt.Errorf("the source has gained partition %d, but %v has only %d: "+
+			"add partitions there and run again; nothing is lost", partition, c.to, partitions)
+	}
+	return nil
+}
