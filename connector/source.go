@@ -39,8 +39,8 @@ type Feed interface {
 	// channel that is opened again, is a new one.
 	Assign(p Partition) Assignment
 	// Drain flushes the stages that hold messages, and waits until every record
-	// delivered so far has been committed. It fails if one never will be, or when
-	// ctx is done.
+	// of the current assignments has been committed. It fails if one never will
+	// be, or when ctx is done.
 	Drain(ctx context.Context) error
 }
 

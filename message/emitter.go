@@ -19,7 +19,10 @@ type Emitter[T any] envelope.Emitter[T]
 
 // Emit sends m on, and blocks while the stages after this one are full. The
 // handler's input waits for m if m is that input, descends from it, or is bare.
-// A message may be emitted more than once.
+// A message may be emitted more than once, and its parents wait for every emit. A
+// child's own outcome may be known after the first, unless a staged
+// acknowledgement holds it open. Do not wait for an output that is withheld
+// until the attempt succeeds, as it is under a retry or a timeout.
 //
 // What happens to m downstream never shows here: it is recorded in the outcome.
 // Emit fails only when the input has been abandoned or the emitter is misused,

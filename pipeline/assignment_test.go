@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/braid-go/braid/ack"
+	"github.com/braid-go/braid/message"
 	"github.com/braid-go/braid/pipeline"
 	"github.com/braid-go/braid/topology"
 )
@@ -57,7 +58,7 @@ func (k *keeper) count() int {
 }
 
 // settle lets the fake clock run until the pipeline has nothing more to do.
-func settle() { time.Sleep(5 * time.Second) }
+func settle() { time.Sleep(time.Minute) }
 
 func ready(t *testing.T, stages ...topology.AnyStage) *pipeline.Pipeline {
 	p := start(t, stages...)
@@ -253,4 +254,54 @@ func TestPauseStopsTheIntakeWithinABatchAndLosesNothing(t *testing.T) {
 		require.NoError(t, p.Wait())
 		assert.Equal(t, upTo(20), sink.numbers())
 	})
+}
+
+func TestDrainFailsIfARevocationAbandonsRecords(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		src, k := &fakeSource{}, &keeper{}
+		ready(t, src.stage(), k.stage())
+		part := src.assign(&partition{})
+		part.deliver(0, 1)
+		settle()
+		go part.Revoke(within(t, time.Second))
+		assert.Error(t, src.feed.Drain(within(t, time.Minute)), "commit is %d of 2", part.commit())
+	})
+}
+
+func TestEmittingARevokedMessageDoesNotFailAHealthyInput(t *testing.T) {
+	for _, policy := range []string{"default", "skip"} {
+		bubble(t, policy, func(t *testing.T) {
+			src, sink := &fakeSource{}, &fakeSink{}
+			var kept []msg
+			var shares []*ack.Staged
+			st := topology.Process("pairs", in, out, func(ctx context.Context, m msg, e message.Emitter[int]) error {
+				if len(kept) == 0 {
+					kept, shares = append(kept, m), append(shares, m.StageAck())
+					return nil
+				}
+				all, s := []msg{kept[0], m}, shares[0]
+				kept, shares = nil, nil
+				defer s.Ack()
+				for _, k := range all {
+					if err := e.Emit(ctx, k); err != nil {
+						return err
+					}
+				}
+				return nil
+			})
+			if policy == "skip" {
+				st = st.Skip()
+			}
+			p := ready(t, src.stage(), st, sink.stage(out))
+			a, b := src.assign(&partition{}), src.assign(&partition{id: 1})
+			a.deliver(1)
+			settle()
+			a.Revoke(within(t, time.Second))
+			b.deliver(2)
+			settle()
+			p.Stop()
+			assert.NoError(t, p.Wait())
+			assert.Equal(t, []int{2}, sink.numbers(), "b's commit %d", b.commit())
+		})
+	}
 }

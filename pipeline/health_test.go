@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/braid-go/braid/connector"
 	"github.com/braid-go/braid/message"
 	"github.com/braid-go/braid/pipeline"
 	"github.com/braid-go/braid/topology"
@@ -106,4 +107,38 @@ func TestHealthAndStatisticsCanBeReadUnderLoad(t *testing.T) {
 	}
 	require.NoError(t, p.Wait())
 	assert.Equal(t, 20_000, part.commit())
+}
+
+func TestABusySinkDoesNotHideAStall(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		src, sink := &fakeSource{}, &fakeSink{}
+		sink.write = func(context.Context, *connector.Write) error { time.Sleep(100 * time.Millisecond); return nil }
+		p := ready(t, src.stage(), topology.MapMessage("m", in, out, func(_ context.Context, m msg) (msg, error) {
+			if m.Payload == -1 {
+				m.StageAck() // forgotten
+			}
+			return m, nil
+		}), sink.stage(out))
+		a, b := src.assign(&partition{}), src.assign(&partition{id: 1})
+		a.deliver(-1)
+		b.deliver(upTo(10000)...)
+		time.Sleep(10*time.Minute + 50*time.Millisecond)
+		assert.False(t, p.Health().Live, "%+v", p.Health().Oldest)
+	})
+}
+
+func TestAnIdleSourceIsReadyAgainAfterAnOutage(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		src, calls := &fakeSource{}, 0
+		src.read = func(ctx context.Context) error {
+			if calls++; calls == 1 {
+				return errDown
+			}
+			<-ctx.Done()
+			return ctx.Err()
+		}
+		p := start(t, src.stage(), (&fakeSink{}).stage(in))
+		time.Sleep(time.Hour)
+		assert.NoError(t, p.WaitReady(within(t, time.Second)))
+	})
 }

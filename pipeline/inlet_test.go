@@ -2,6 +2,7 @@ package pipeline_test
 
 import (
 	"context"
+	"runtime"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/braid-go/braid/ack"
+	"github.com/braid-go/braid/codec"
 	"github.com/braid-go/braid/message"
 	"github.com/braid-go/braid/pipeline"
 	"github.com/braid-go/braid/topology"
@@ -72,4 +74,32 @@ func TestAnInletWaitsOnlyAsLongAsItsCaller(t *testing.T) {
 		assert.Equal(t, ack.Abandoned, outcome.Status)
 		require.ErrorIs(t, p.Wait(), ack.ErrAbandoned)
 	})
+}
+
+func TestGoexitBehindAnInletStopsThePipeline(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		inlet := topology.NewInlet("inlet", in)
+		ready(t, inlet, topology.Consume("c", in, func(_ context.Context, m msg) error {
+			if m.Payload == 0 {
+				runtime.Goexit()
+			}
+			return nil
+		}))
+		_, _ = inlet.Send(t.Context(), message.New(0))
+		synctest.Wait()
+		_, err := inlet.Send(within(t, time.Hour), message.New(1))
+		assert.ErrorIs(t, err, pipeline.ErrStopped)
+	})
+}
+
+type badJSON struct{}
+
+func (badJSON) MarshalJSON() ([]byte, error) { panic("bug") }
+
+func TestAPanicInMakingADeadLetterFailsTheMessage(t *testing.T) {
+	ch := topology.NewChannel[badJSON]("bad")
+	inlet := topology.NewInlet("inlet", ch)
+	start(t, inlet, topology.Write("w", ch, codec.JSON[badJSON](), &fakeSink{}).DeadLetter(&fakeSink{}))
+	_, err := inlet.Send(t.Context(), message.New(badJSON{}))
+	assert.ErrorContains(t, err, "cannot be dead-lettered: panic: bug")
 }

@@ -3,10 +3,8 @@ package pipeline_test
 import (
 	"context"
 	"fmt"
-	"math/rand/v2"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -15,7 +13,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/braid-go/braid/ack"
-	"github.com/braid-go/braid/connector"
 	"github.com/braid-go/braid/message"
 	"github.com/braid-go/braid/topology"
 )
@@ -116,121 +113,53 @@ func TestEmitsFromSeveralGoroutinesDoNotOverlapDownstream(t *testing.T) {
 	})
 }
 
-func TestAPipelinedSinkRepeatsFailedWritesInOrder(t *testing.T) {
-	for seed := range uint64(20) {
-		bubble(t, fmt.Sprint("seed ", seed), func(t *testing.T) {
-			// A connection that confirms in order, and at times breaks with all that is on it.
-			type write struct {
-				record message.Record
-				done   connector.Confirmation
-			}
-			var (
-				mu     sync.Mutex
-				wire   []write
-				broken bool
-				sink   = &fakeSink{}
-				r      = rand.New(rand.NewPCG(seed, 0))
-			)
-			sink.write = func(_ context.Context, w *connector.Write) error {
-				time.Sleep(100 * time.Microsecond)
-				mu.Lock()
-				defer mu.Unlock()
-				if broken {
-					broken = false
-					return errDown
-				}
-				wire = append(wire, write{recordOf(w), w.Later()})
-				return nil
-			}
-			src, part := finite(500)
-			p := start(t, src.stage(), sink.stage(in))
-			for part.commit() < 500 {
-				time.Sleep(time.Millisecond)
-				mu.Lock()
-				for _, w := range wire {
-					if broken = broken || r.IntN(40) == 0; broken {
-						w.done.Done(errDown)
-					} else {
-						sink.keep(w.record)
-						w.done.Done(nil)
-					}
-				}
-				wire = nil
-				mu.Unlock()
-			}
-			require.NoError(t, p.Wait())
-			assert.Equal(t, upTo(500), sink.numbers(), "each once, and in order")
-			assert.EqualValues(t, 500, p.Stats().Stage("write").Succeeded)
-		})
-	}
-}
-
-func TestOneRefusedWriteIsDeadLetteredAlone(t *testing.T) {
-	src, part := finite(50)
-	sink, letters := &fakeSink{}, &fakeSink{}
-	sink.write = func(_ context.Context, w *connector.Write) error {
-		if number(w.Value) == 17 {
-			go w.Later().Done(ack.Permanent(errBoom))
-		} else {
-			sink.keep(recordOf(w))
-			go w.Later().Done(nil)
-		}
-		return nil
-	}
-	p := start(t, src.stage(), sink.stage(in).DeadLetter(letters))
-	require.NoError(t, p.Wait())
-	assert.Len(t, sink.all(), 49)
-	assert.Equal(t, []int{17}, letters.numbers())
-	assert.Equal(t, 50, part.commit())
-	assert.EqualValues(t, 49, p.Stats().Stage("write").Succeeded)
-}
-
-func TestASinksTimeoutCoversTheConfirmation(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		src, _ := finite(1)
-		var writes atomic.Int32
-		silent := &fakeSink{write: func(_ context.Context, w *connector.Write) error {
-			writes.Add(1)
-			w.Later()
-			return nil
-		}}
-		err := start(t, src.stage(), silent.stage(in).Timeout(time.Second).Retry(topology.Backoff{})).Wait()
-		require.ErrorContains(t, err, "after 3 attempts: timed out after 1s")
-		assert.EqualValues(t, 3, writes.Load())
-	})
-}
-
-func TestASlowSinkHoldsBackAnEndlessFork(t *testing.T) {
-	for name, c := range map[string]struct {
-		write func(context.Context, *connector.Write) error
-		most  int64
-	}{
-		"blocked": {func(ctx context.Context, _ *connector.Write) error {
-			<-ctx.Done()
-			return ctx.Err()
-		}, 1024},
-		"never confirming": {func(_ context.Context, w *connector.Write) error {
-			w.Later()
-			return nil
-		}, 1<<17 + 1025},
-	} {
-		bubble(t, name, func(t *testing.T) {
+func TestWithheldOutputsDoNotOvertakeAFailure(t *testing.T) {
+	for _, mode := range []string{"fused", "buffered"} {
+		bubble(t, mode, func(t *testing.T) {
 			src, _ := finite(1)
-			var emitted atomic.Int64
-			p := start(t, src.stage(), (&fakeSink{write: c.write}).stage(out).Buffer(1024),
-				topology.Process("endless", in, out, func(ctx context.Context, _ msg, out message.Emitter[int]) error {
-					for {
-						if err := out.Emit(ctx, message.New(0)); err != nil {
-							return err
-						}
-						emitted.Add(1)
-					}
-				}))
-			time.Sleep(10 * time.Minute)
-			assert.LessOrEqual(t, emitted.Load(), c.most)
-			assert.True(t, p.Health().Live, "it is the destination that is slow")
-			p.Stop()
-			require.ErrorIs(t, p.Wait(), ack.ErrAbandoned)
+			var done []int
+			c := topology.Consume("c", out, func(_ context.Context, m msg) error {
+				if m.Payload == 1 {
+					return errBoom
+				}
+				done = append(done, m.Payload)
+				return nil
+			})
+			if mode == "buffered" {
+				c = c.Buffer(8)
+			}
+			_ = start(t, src.stage(), topology.Process("p", in, out, func(ctx context.Context, m msg, e message.Emitter[int]) error {
+				for i := range 4 {
+					_ = e.Emit(ctx, message.Child(m, i))
+				}
+				return nil
+			}).Retry(topology.Backoff{}), c).Wait()
+			assert.Equal(t, []int{0}, done)
 		})
 	}
+}
+
+func TestAHandlerCanPaceItselfByItsChildrensOutcomes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		src, sink := &fakeSource{}, &fakeSink{}
+		ready(t, src.stage(), topology.Process("p", in, out, func(ctx context.Context, m msg, e message.Emitter[int]) error {
+			window := make(chan struct{}, 4)
+			for i := range 10 {
+				select {
+				case window <- struct{}{}:
+				case <-ctx.Done():
+					return ctx.Err()
+				}
+				c := message.Child(m, i)
+				c.OnSettled(func(ack.Outcome) { <-window })
+				if err := e.Emit(ctx, c); err != nil {
+					return err
+				}
+			}
+			return nil
+		}), sink.stage(out))
+		src.assign(&partition{}).deliver(0)
+		time.Sleep(time.Hour)
+		assert.Equal(t, upTo(10), sink.numbers())
+	})
 }

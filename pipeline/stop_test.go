@@ -71,7 +71,7 @@ func TestCancellingTheContextDrainsTheQueues(t *testing.T) {
 			time.Sleep(time.Millisecond)
 			assert.Equal(t, "kept", ctx.Value(key{}))
 			return ctx.Err()
-		}).Concurrency(2))
+		}).Concurrency(2).Buffer(50))
 		require.NoError(t, err)
 		time.AfterFunc(3*time.Millisecond, cancel)
 		require.NoError(t, pipeline.Run(ctx, top))
@@ -199,4 +199,32 @@ func TestAReadErrorStopsThePipelineAfterTheDrain(t *testing.T) {
 
 func TestRunWithoutATopologyIsAnError(t *testing.T) {
 	assert.ErrorContains(t, pipeline.Run(t.Context(), nil), "topology.New")
+}
+
+func TestSlowKeysStayWithinTheBuffer(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		src := &fakeSource{}
+		p := ready(t, src.stage(), topology.Consume("slow", in, func(context.Context, msg) error {
+			time.Sleep(1500 * time.Millisecond)
+			return nil
+		}).Concurrency(4).Buffer(4))
+		src.assign(&partition{key: func(n int) []byte { return []byte{byte(n % 2)} }}).deliver(upTo(50000)...)
+		settle()
+		p.Stop()
+		assert.NoError(t, p.Wait())
+	})
+}
+
+func TestASlowStageDrainsUnderTheDefaults(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		src := &fakeSource{}
+		p := ready(t, src.stage(), topology.Consume("slow", in, func(context.Context, msg) error {
+			time.Sleep(500 * time.Millisecond)
+			return nil
+		}).Concurrency(16))
+		src.assign(&partition{}).deliver(upTo(5000)...)
+		settle()
+		p.Stop()
+		assert.NoError(t, p.Wait())
+	})
 }

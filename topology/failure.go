@@ -2,6 +2,7 @@ package topology
 
 import (
 	"cmp"
+	"fmt"
 	"time"
 
 	"github.com/braid-go/braid/ack"
@@ -97,9 +98,8 @@ type Failed[I any] struct {
 // DeadLetterTo is like [Stage.DeadLetter], but sends the stage's input to a
 // channel, for stages of your own to deal with.
 func (s Stage[I]) DeadLetterTo(ch Channel[Failed[I]]) Stage[I] {
-	engine.DeadLetterTo(&s.n.Policy, ch.erased, func(input any, err *ack.StageError) Failed[I] {
-		in, _ := input.(I)
-		return Failed[I]{in, err.Stage, err.Origin, err.Attempts, err.Err.Error(), err.Err}
+	engine.DeadLetterTo(&s.n.Policy, ch.erased, func(input I, err *ack.StageError) Failed[I] {
+		return Failed[I]{input, err.Stage, err.Origin, err.Attempts, fmt.Sprint(err.Err), err.Err}
 	})
 	return s.faultIf(ch.Name() == "", "the DeadLetterTo channel has no name: make it with NewChannel")
 }

@@ -24,7 +24,8 @@ func (s Stage[I]) faultIf(wrong bool, fault string) Stage[I] {
 // still run one at a time and stay in order. The key is that of [Stage.Key], or
 // else the broker's; messages without one run beside any other.
 //
-// A sink is opened n times. The sinks of brokers are pipelined, and need none.
+// A sink is opened n times, and each waits for one confirmation at a time. The
+// sinks of brokers are pipelined, and faster without this option.
 func (s Stage[I]) Concurrency(n int) Stage[I] {
 	s.n.Concurrency = n
 	return s.faultIf(n < 1, "Concurrency must be at least 1")
@@ -45,10 +46,9 @@ func (s Stage[I]) Unordered() Stage[I] {
 
 // Buffer runs the stage on a goroutine of its own, behind a queue of about n
 // messages. A stage that is concurrent, follows one that is, or has several
-// producers has a queue anyway: of 1,024 messages, or 16 for each worker if that
-// is more. A queue of []byte or string payloads is also full at 16 MiB.
-//
-// A drain has to work through the queue, so give a slow stage a short one.
+// producers has a queue anyway, sized so that it can be drained: about a second's
+// work, from 16 messages for each worker up to 1,024. A queue of []byte or string
+// payloads is also full at 16 MiB.
 func (s Stage[I]) Buffer(n int) Stage[I] {
 	s.n.Buffer = n
 	return s.faultIf(n < 1, "Buffer must be at least 1")

@@ -112,9 +112,6 @@ func (n *Node) Finished() bool { return finished(n.load()) }
 // Succeeded reports whether n has finished with nothing to report.
 func (n *Node) Succeeded() bool { return n.load()&(holdMask|unborn|observed|tainted) == 0 }
 
-// Observed reports whether n has observers that are still to run.
-func (n *Node) Observed() bool { return n.load()&observed != 0 }
-
 // Retain adds a hold. The caller must already have one.
 func (n *Node) Retain() { atomic.AddUint64(&n.state, 1) }
 

@@ -155,6 +155,7 @@ func (a *assignment) putBack(c *chunk, started int) {
 	a.addInFlight(load.negated())
 	a.seq -= uint64(load.Count)
 	if a.revoking {
+		a.source.dropped += load.Count
 		return
 	}
 	if b.next == len(b.ends)-1 {
@@ -254,6 +255,7 @@ func (a *assignment) Revoke(ctx context.Context) {
 func (a *assignment) dropBacklog() {
 	s := a.source
 	a.setPaused(false)
+	s.dropped += a.backlog.Count
 	a.addBacklog(a.backlog.negated())
 	a.revoking, a.batches = true, nil
 	s.turns = slices.DeleteFunc(s.turns, func(o *assignment) bool { return o == a })
@@ -267,6 +269,7 @@ func (a *assignment) end() (left int) {
 	a.sweep()
 	a.home.End()
 	if left = a.inFlight.Count; left > 0 {
+		s.dropped += left
 		s.interrupted.Store(true)
 	}
 	a.addInFlight(a.inFlight.negated())

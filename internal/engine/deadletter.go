@@ -32,30 +32,38 @@ const maxErrorHeader = 1024
 type letters struct {
 	channel Channel
 	sink    connector.Sink // if the graph is to add the channel and its consumer
-	bind    func(*stage) func(failure, *ack.StageError)
+	// bind returns what sends a letter. If that panics, it has sent none and taken no hold.
+	bind func(*stage) func(failure, *ack.StageError) error
 }
 
 // DeadLetterTo makes p send dead letters to a channel, in the form that wrap gives them.
-func DeadLetterTo[T any](p *Policy, ch Channel, wrap func(input any, err *ack.StageError) T) {
-	p.Action, p.letters = DeadLetter, letters{channel: ch, bind: func(st *stage) func(failure, *ack.StageError) {
+func DeadLetterTo[I, T any](p *Policy, ch Channel, wrap func(input I, err *ack.StageError) T) {
+	p.Action, p.letters = DeadLetter, letters{channel: ch, bind: func(st *stage) func(failure, *ack.StageError) error {
 		send := newOutlet[T](st)
-		return func(f failure, err *ack.StageError) {
-			meta := metadata.Remove[message.Target](f.env).Child()
-			send(nodeOf(f.env).Fork(), meta, wrap(f.input, err))
+		return func(f failure, err *ack.StageError) error {
+			input, ok := f.input.(I)
+			if !ok && f.input != nil {
+				return fmt.Errorf("the refused message has a %T, not the stage's input: take the staged acknowledgement on the input", f.input)
+			}
+			meta, letter := metadata.Remove[message.Target](f.env).Child(), wrap(input, err)
+			send(nodeOf(f.env).Fork(), meta, letter)
+			return nil
 		}
 	}}
 }
 
 // DeadLetterSink makes p write the records behind a failed message to a sink.
 func DeadLetterSink(p *Policy, sink connector.Sink) {
-	p.Action, p.letters = DeadLetter, letters{sink: sink, bind: func(st *stage) func(failure, *ack.StageError) {
+	p.Action, p.letters = DeadLetter, letters{sink: sink, bind: func(st *stage) func(failure, *ack.StageError) error {
 		send := newOutlet[[]byte](st)
-		return func(f failure, err *ack.StageError) {
+		return func(f failure, err *ack.StageError) error {
 			for _, r := range recordsOf(f) {
 				// Of the message's metadata only the record goes along, so no target can steer the letter.
 				table := metadata.NewTable(metadata.NewColumn(func(int) message.Record { return r }))
-				send(nodeOf(f.env).Fork(), table.Row(0).Add(letterTarget(r, err)), r.Value)
+				meta := table.Row(0).Add(letterTarget(r, err))
+				send(nodeOf(f.env).Fork(), meta, r.Value)
 			}
+			return nil
 		}
 	}}
 }
@@ -109,7 +117,7 @@ func letterTarget(r message.Record, err *ack.StageError) message.Target {
 	}
 	return message.Target{Headers: message.Headers{
 		{Key: HeaderStage, Value: []byte(err.Stage)},
-		{Key: HeaderError, Value: fmt.Appendf(nil, "%.*s", maxErrorHeader, err.Err.Error())},
+		{Key: HeaderError, Value: fmt.Appendf(nil, "%.*s", maxErrorHeader, fmt.Sprint(err.Err))},
 		{Key: HeaderAttempts, Value: strconv.AppendInt(nil, int64(err.Attempts), 10)},
 		{Key: HeaderOrigin, Value: []byte(origin)},
 	}}

@@ -35,11 +35,10 @@ type emitter struct {
 	ports    map[string]any
 	withhold bool // outputs wait for the attempt to succeed
 
-	lock   *syncx.Lock
-	call   uint64          // the number of the call that may emit
-	fault  error           // why an Emit of this call failed
-	held   []heldOutput    // in the order of their emits
-	pinned []*acktree.Node // emitted, and kept open in case they are emitted again
+	lock  *syncx.Lock
+	call  uint64       // the number of the call that may emit
+	fault error        // why an Emit of this call failed
+	held  []heldOutput // in the order of their emits
 }
 
 // heldOutput is a withheld message. Its payload is the next one in its port's list.
@@ -95,18 +94,11 @@ func (e *emitter) discard() {
 }
 
 func (e *emitter) reset() {
-	if len(e.held)+len(e.pinned) == 0 {
-		return
-	}
-	for _, h := range e.held {
+	for i, h := range e.held {
 		h.port.dropHeld()
+		e.held[i] = heldOutput{}
 	}
-	for _, node := range e.pinned {
-		node.Release()
-	}
-	clear(e.held)
-	clear(e.pinned)
-	e.held, e.pinned = e.held[:0], e.pinned[:0]
+	e.held = e.held[:0]
 }
 
 // port is the envelope.Port of one channel.
@@ -138,8 +130,9 @@ func (p *port[T]) Emit(_ context.Context, permit envelope.Permit, env envelope.E
 }
 
 func (p *port[T]) sendHeld(node *acktree.Node, meta metadata.Set) {
+	it := item[T]{node, meta, p.payloads[p.sent]}
 	p.sent++
-	deliver(p.strand, p.step, node, meta, p.payloads[p.sent-1])
+	it.run(p.w.stage, p.strand, p.step)
 }
 
 func (p *port[T]) dropHeld() {
@@ -193,16 +186,12 @@ func (e *emitter) admit(permit envelope.Permit, env envelope.Envelope) (*acktree
 		return nil, meta, e.refuse(permit, err)
 	}
 	if st := e.w.stage; node.Futile() || st.run.aborted() {
-		// If a failure made it futile, that is not the handler's business.
-		if node.Home().Ended() || st.run.aborted() {
+		// A failure, or the revocation of another input, is not this call's business.
+		if input.Home().Ended() || st.run.aborted() {
 			err = ack.ErrAbandoned
 		}
 		node.End(acktree.Outcome{Status: acktree.Abandoned, Err: ack.ErrAbandoned})
 		return nil, meta, err
-	}
-	if node != input && node.Observed() && permit.Staged == nil && !e.withhold {
-		node.Retain()
-		e.pinned = append(e.pinned, node)
 	}
 	return node, meta, nil
 }

@@ -155,9 +155,9 @@ func (r *Run) Health() Health {
 	return h
 }
 
-// backedUp reports whether a sink is at work, which may be what everything else waits for.
+// backedUp reports whether a sink is blocked, which may be what everything else waits for.
 func (r *Run) backedUp() bool {
-	return slices.ContainsFunc(r.writers, func(wr *writer) bool { return wr.worker.busy() })
+	return slices.ContainsFunc(r.writers, func(wr *writer) bool { return wr.blocked.Load() })
 }
 
 func (r *Run) outage() error {
@@ -193,8 +193,14 @@ func (r *Run) WaitReady(ctx context.Context) error {
 
 // watchForStalls logs the oldest message whenever it has not moved for a while.
 func (r *Run) watchForStalls() {
-	every := min(r.cfg.StallTimeout, 30*time.Second)
+	every := min(r.cfg.StallTimeout/4+1, 30*time.Second)
+	received := make([]int, len(r.writers))
 	for syncx.Sleep(r.work, every) {
+		for i, wr := range r.writers {
+			now := syncx.Peek(&wr.worker.received)
+			wr.blocked.Store(wr.worker.busy() && now == received[i])
+			received[i] = now
+		}
 		if o := r.oldest(); o != nil && o.Stalled >= every {
 			r.cfg.Logger.Warn("a message is not settling",
 				"origin", o.Origin, "age", o.Age.Round(time.Millisecond), "stage", o.Stage, "state", string(o.Holding))

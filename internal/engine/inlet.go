@@ -48,7 +48,7 @@ func NewInlet[T any](name string, out Channel) Node {
 		in.home = st.run.forest.NewHome(in, nil)
 		// The queue has room for all that is admitted, so only admit waits, and it heeds the caller's context.
 		in.limit.Count = min(in.limit.Count, cmp.Or(st.Buffer, in.limit.Count))
-		in.queue = startQueue(st, Load{math.MaxInt / 2, math.MaxInt / 2}, func(w *worker) func(T) {
+		in.queue = startQueue(st, fixedBound(Load{math.MaxInt, math.MaxInt}), func(w *worker) func(T) {
 			return attempts(w, func(_ context.Context, payload T) (T, error) { return payload, nil }, output[T](w, 0))
 		})
 		st.entry = in

@@ -3,6 +3,8 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
+	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -20,12 +22,15 @@ var maxUnconfirmed = Load{Count: 1 << 17, Bytes: 64 << 20}
 // ticket is an asynchronous write, with all that is needed to repeat it. Tickets
 // are reused, so a confirmation names one use of a ticket, and a stale one does nothing.
 type ticket struct {
-	id     atomic.Uint64 // of the confirmation that it waits for, or 0
-	writer *writer
-	next   *ticket
-	size   int
+	id      atomic.Uint64 // of the confirmation that it waits for, or 0
+	overdue atomic.Uint64 // under a timeout, the latest id; or landed, if that was confirmed too late
+	writer  *writer
+	next    *ticket
+	size    int
 	unconfirmed
 }
+
+const landed = math.MaxUint64
 
 type unconfirmed struct {
 	node  *acktree.Node
@@ -73,6 +78,14 @@ func (wr *writer) awaitRoom() {
 			return !wr.troubled.Load() && wr.taken.below(maxUnconfirmed)
 		})
 	}
+}
+
+// awaitConfirmations blocks the worker until it has no ticket out.
+func (wr *writer) awaitConfirmations() {
+	wr.await(func() bool {
+		wr.reclaim()
+		return wr.taken.Count == 0
+	})
 }
 
 func (wr *writer) await(cond func() bool) {
@@ -140,6 +153,7 @@ func (wr *writer) issue(t *ticket) connector.Confirmation {
 	if timeout := wr.stage.Policy.Timeout; timeout > 0 {
 		opened := make(chan struct{})
 		defer close(opened)
+		t.overdue.Store(c.ID)
 		t.timer = time.AfterFunc(timeout, func() {
 			<-opened
 			c.Done(wr.stage.timedOut(context.DeadlineExceeded))
@@ -158,6 +172,8 @@ func (t *ticket) Confirm(id uint64, err error) {
 	if err == nil {
 		if t.close(id) {
 			t.giveBack().Release()
+		} else {
+			t.overdue.CompareAndSwap(id, landed)
 		}
 		return
 	}
@@ -226,6 +242,11 @@ func (wr *writer) repeat(again []*ticket) {
 			return
 		}
 		syncx.Sleep(wr.stage.run.work, again[0].tries.wait)
+		// To repeat a write that arrived late would put it behind those that followed it.
+		for len(again) > 0 && again[0].overdue.Load() == landed && errors.Is(again[0].err, context.DeadlineExceeded) {
+			again[0].giveBack().Release()
+			again = again[1:]
+		}
 		for len(again) > 0 && !wr.hasFailed() {
 			wr.resend(again[0])
 			again = again[1:]

@@ -162,7 +162,6 @@ func (st *stage) dispose(v Verdict, f failure) {
 		st.abandon(node)
 		return
 	}
-	st.counts[v].Add(1)
 	err := &ack.StageError{Stage: st.Name, Origin: originOf(f.env), Attempts: max(f.attempts, 1), Err: f.cause}
 	attrs := []any{"origin", err.Origin, "attempts", err.Attempts, "error", f.cause}
 	if p, ok := errors.AsType[*ack.PanicError](f.cause); ok {
@@ -174,8 +173,12 @@ func (st *stage) dispose(v Verdict, f failure) {
 		st.log.Warn("message skipped", attrs...)
 		status = acktree.Skipped
 	case DeadLettered:
+		if unsent := safely(func() error { return st.sendLetter(f, err) }); unsent != nil {
+			f.cause = fmt.Errorf("%w; and it cannot be dead-lettered: %w", f.cause, unsent)
+			st.dispose(Failed, f)
+			return
+		}
 		st.log.Warn("message dead-lettered", attrs...)
-		st.sendLetter(f, err)
 		status = acktree.DeadLettered
 	case Redelivered:
 		st.log.Warn("message returned to its source", attrs...)
@@ -184,6 +187,7 @@ func (st *stage) dispose(v Verdict, f failure) {
 			st.log.Error("stage panicked", attrs...) // the error that Run returns has no stack in its text
 		}
 	}
+	st.counts[v].Add(1)
 	node.End(acktree.Outcome{Status: status, Err: err})
 }
 

@@ -12,20 +12,20 @@ import (
 
 // stuckAfter is how long a full pool with idle workers waits for its busy keys.
 // Then it sets their messages aside, as far as a source's default limit, and lets others in.
-const stuckAfter = time.Second
+const stuckAfter = 10 * time.Second
 
 // pool is the queue of a concurrent stage. No key belongs to a worker: a message
 // is ready once the one before it with the same key is done, and any idle worker
 // takes it. So a slow key delays no other.
 type pool[T any] struct {
 	stage *stage
-	limit Load
 	size  func(T) int
 	key   func(T) string
 	seed  maphash.Seed
 
 	mu                sync.Mutex
 	notEmpty, notFull sync.Cond
+	limit             bound
 	ready             jobs[T]
 	behind            map[uint64]jobs[T] // has each key that is ready or running
 	spare             jobs[T]
@@ -66,7 +66,7 @@ func (l *jobs[T]) pop() *job[T] {
 	return j
 }
 
-func newPool[T any](st *stage, limit Load) *pool[T] {
+func newPool[T any](st *stage, limit bound) *pool[T] {
 	p := &pool[T]{stage: st, limit: limit, size: sizer[T](), seed: maphash.MakeSeed(), behind: map[uint64]jobs[T]{}, stuck: map[uint64]bool{}}
 	p.key, _ = st.Key.(func(T) string)
 	p.notEmpty.L, p.notFull.L = &p.mu, &p.mu
@@ -100,7 +100,7 @@ func (p *pool[T]) push(it item[T]) {
 	size := p.size(it.payload)
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for !p.load.below(p.limit) && !p.closed && !it.node.Futile() {
+	for !p.load.below(p.limit.Load) && !p.closed && !it.node.Futile() {
 		p.watch()
 		p.notFull.Wait()
 	}
@@ -183,6 +183,7 @@ func (p *pool[T]) next(done *job[T]) *job[T] {
 	defer p.mu.Unlock()
 	if done != nil {
 		p.retire(done)
+		p.limit.note(1)
 	}
 	for p.ready.head == nil {
 		if p.closed {

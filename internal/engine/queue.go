@@ -1,9 +1,9 @@
 package engine
 
 import (
-	"cmp"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/braid-go/braid/internal/acktree"
 	"github.com/braid-go/braid/internal/syncx"
@@ -16,6 +16,35 @@ const (
 	bufferPerWorker = 16
 	bufferBytes     = 16 << 20
 )
+
+// bound is the limit of a queue. Between a floor and a ceiling its count follows
+// what the stage does in a second, so that a slow stage can still be drained.
+type bound struct {
+	Load
+	floor, ceiling int
+	done           int
+	since          time.Time
+}
+
+func fixedBound(l Load) bound { return bound{Load: l, floor: l.Count, ceiling: l.Count} }
+
+func (st *stage) bufferBound() bound {
+	if st.Buffer > 0 {
+		return fixedBound(Load{st.Buffer, bufferBytes})
+	}
+	floor := bufferPerWorker * max(st.Concurrency, 1)
+	return bound{Load{floor, bufferBytes}, floor, max(floor, defaultBuffer), 0, time.Now()}
+}
+
+// note counts messages that the stage has finished.
+func (b *bound) note(done int) {
+	if b.done += done; b.floor == b.ceiling || b.done < b.Count/2 {
+		return
+	}
+	now := time.Now()
+	perSecond := float64(b.done) / now.Sub(b.since).Seconds()
+	b.Count, b.done, b.since = max(b.floor, int(min(perSecond, float64(b.ceiling)))), 0, now
+}
 
 // item is a message in a queue.
 type item[T any] struct {
@@ -33,12 +62,8 @@ type queue[T any] interface {
 	serve(s *strand, step func(T))
 }
 
-func (st *stage) bufferLimit() Load {
-	return Load{cmp.Or(st.Buffer, max(defaultBuffer, bufferPerWorker*st.Concurrency)), bufferBytes}
-}
-
 // startQueue gives a stage its queue, and workers that start with the run.
-func startQueue[T any](st *stage, limit Load, build func(*worker) func(T)) queue[T] {
+func startQueue[T any](st *stage, limit bound, build func(*worker) func(T)) queue[T] {
 	workers := max(st.Concurrency, 1)
 	var q queue[T]
 	if workers == 1 {
@@ -66,7 +91,7 @@ func sizer[T any]() func(T) int {
 	return func(T) int { return 0 }
 }
 
-// run hands a message from a queue to the stage, unless it has become futile.
+// run hands on a message that has waited in st, unless it has become futile.
 func (it *item[T]) run(st *stage, s *strand, step func(T)) {
 	if it.node.Futile() || st.run.aborted() {
 		st.abandon(it.node)
@@ -80,10 +105,10 @@ func (it *item[T]) run(st *stage, s *strand, step func(T)) {
 type line[T any] struct {
 	stage *stage
 	size  func(T) int
-	half  Load // the bound of each of the two lists
 
 	mu                sync.Mutex
 	notEmpty, notFull sync.Cond
+	limit             bound // half for each of the two lists
 	arrived           []item[T]
 	bytes             int
 	closed, asleep    bool
@@ -93,8 +118,8 @@ type line[T any] struct {
 	done int // how many of taken the worker is through with; read with syncx.Peek
 }
 
-func newLine[T any](st *stage, limit Load) *line[T] {
-	q := &line[T]{stage: st, size: sizer[T](), half: Load{(limit.Count + 1) / 2, limit.Bytes / 2}}
+func newLine[T any](st *stage, limit bound) *line[T] {
+	q := &line[T]{stage: st, size: sizer[T](), limit: limit}
 	q.notEmpty.L, q.notFull.L = &q.mu, &q.mu
 	return q
 }
@@ -102,7 +127,7 @@ func newLine[T any](st *stage, limit Load) *line[T] {
 func (q *line[T]) push(it item[T]) {
 	size := q.size(it.payload)
 	q.mu.Lock()
-	for !(Load{len(q.arrived), q.bytes}).below(q.half) && !q.closed {
+	for !(Load{2 * len(q.arrived), 2 * q.bytes}).below(q.limit.Load) && !q.closed {
 		q.notFull.Wait()
 	}
 	if q.closed {
@@ -131,6 +156,7 @@ func (q *line[T]) serve(s *strand, step func(T)) {
 func (q *line[T]) take() []item[T] {
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	q.limit.note(len(q.taken))
 	clear(q.taken)
 	q.taken, q.done = q.taken[:0], 0
 	for len(q.arrived) == 0 && !q.closed {

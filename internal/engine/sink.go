@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"reflect"
+	"sync/atomic"
 
 	"github.com/braid-go/braid/ack"
 	"github.com/braid-go/braid/codec"
@@ -17,6 +18,8 @@ import (
 func Write[T any](name string, in Channel, c codec.Codec[T], sink connector.Sink) Node {
 	n := operator(name, KindSink, in, nil, func(w *worker) func(T) {
 		wr, s, topic := newWriter(w), w.strand, w.stage.Info().Topic
+		// The key's next message may go to another writer, which could overtake this one.
+		takesTurns := w.stage.Concurrency > 1 && !w.stage.Unordered
 		return attempts(w, func(ctx context.Context, payload T) (_ struct{}, err error) {
 			if wr.awaitRoom(); s.node.Futile() {
 				return struct{}{}, ack.ErrAbandoned
@@ -37,8 +40,19 @@ func Write[T any](name string, in Channel, c codec.Codec[T], sink connector.Sink
 					return struct{}{}, codecError("encode", err)
 				}
 			}
-			return struct{}{}, wr.send(ctx, out)
-		}, func(struct{}) { s.node.Release() })
+			if err = wr.send(ctx, out); wr.latest.To != nil {
+				// The write is asynchronous, so its ticket has the verdict, and the clock.
+				if w.stopClock(); err != nil {
+					wr.latest.Done(err)
+				}
+				return struct{}{}, nil
+			}
+			return struct{}{}, err
+		}, func(struct{}) {
+			if s.node.Release(); takesTurns {
+				wr.awaitConfirmations()
+			}
+		})
 	})
 	n.Sink = sink
 	return withCodec(n, c)
@@ -55,6 +69,7 @@ type writer struct {
 	pipelined bool        // it has written asynchronously, so there may be repairs
 	write     connector.Write
 	latest    connector.Confirmation // of the attempt in progress, if it is asynchronous
+	blocked   atomic.Bool            // it was on the same message the last two times that it was looked at
 	ledger
 }
 
@@ -90,7 +105,7 @@ func (wr *writer) send(ctx context.Context, w *connector.Write) error {
 	return wr.out.Write(ctx, w)
 }
 
-// void takes back the ticket of an attempt that failed after it had asked for one.
+// void takes back the ticket of an attempt that panicked after it had asked for one.
 func (wr *writer) void() {
 	if wr.latest.To != nil {
 		wr.latest.Done(nil)

@@ -93,6 +93,7 @@ type source struct {
 	parked      Load          // the part of backlog that paused partitions have
 	inFlight    Load          // from each assignment's oldest unsettled record onward
 	committed   int64
+	dropped     int       // records that an assignment ended without
 	heldSince   time.Time // since when the backlog has been full of what cannot start
 	revoking    int       // how many calls of Revoke are waiting
 	blockage    error     // why an assignment has just got stuck
@@ -342,11 +343,14 @@ func (s *source) Assign(p connector.Partition) connector.Assignment {
 func (s *source) Drain(ctx context.Context) error {
 	defer s.run.flush()()
 	var err error
+	s.mu.Lock()
+	dropped := s.dropped
+	s.mu.Unlock()
 	if cause := s.run.progress.Await(ctx, func() bool {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		stuck := slices.ContainsFunc(s.assignments, func(a *assignment) bool { return a.stuck })
-		if s.closed || stuck || s.backlog.Count > 0 && s.run.intake.Err() != nil {
+		if s.closed || stuck || s.dropped > dropped || s.backlog.Count > 0 && s.run.intake.Err() != nil {
 			err = ack.ErrAbandoned
 		}
 		return err != nil || s.inFlight.Count+s.backlog.Count == 0

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/braid-go/braid/ack"
 	"github.com/braid-go/braid/internal/acktree"
@@ -26,7 +27,7 @@ type stage struct {
 	entry   entry // set in a source or an inlet
 
 	attach     func(s *strand, input int) any
-	sendLetter func(failure, *ack.StageError)
+	sendLetter func(failure, *ack.StageError) error
 
 	counts [verdicts]atomic.Int64 // the rare verdicts: workers count the others
 
@@ -116,22 +117,28 @@ func (st *stage) outage() error {
 	return nil
 }
 
+// recoveredAfter is how long a repeated call must last without failing to end the
+// outage: a Read that has reconnected may block for as long as its source is idle.
+const recoveredAfter = 5 * time.Second
+
 // persist repeats a connector's call for as long as it is unavailable and intake goes on.
 func (st *stage) persist(call func() error) error {
-	var who int
-	for n := 1; ; n++ {
-		err := safely(call)
-		if !unavailable(err) || st.run.intake.Err() != nil {
-			if n > 1 {
-				st.reportFor(&who, nil)
-			}
-			return err
-		}
-		st.reportFor(&who, err)
-		if !syncx.Sleep(st.run.intake, outageBackoff.delay(n)) {
-			return err
-		}
+	err := safely(call)
+	if !unavailable(err) {
+		return err
 	}
+	who := new(int)
+	defer st.reportFor(who, nil)
+	for n := 1; unavailable(err) && st.run.intake.Err() == nil; n++ {
+		st.reportFor(who, err)
+		if !syncx.Sleep(st.run.intake, outageBackoff.delay(n)) {
+			break
+		}
+		recovered := time.AfterFunc(recoveredAfter, func() { st.reportFor(who, nil) })
+		err = safely(call)
+		recovered.Stop()
+	}
+	return err
 }
 
 // safely turns a panic of call into an error.
@@ -150,7 +157,7 @@ func withInput[I any](build func(*worker) func(I)) func(*stage) func(*strand, in
 		if st.fused {
 			return func(s *strand, _ int) any { return build(st.newWorker(s)) }
 		}
-		q := startQueue(st, st.bufferLimit(), build)
+		q := startQueue(st, st.bufferBound(), build)
 		return func(s *strand, _ int) any {
 			return func(payload I) { q.push(item[I]{node: s.node, meta: s.meta, payload: payload}) }
 		}

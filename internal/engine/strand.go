@@ -64,8 +64,12 @@ func (s *strand) resume(cause error) (next error) {
 // exited stops the run at once, since this strand's goroutine is about to end.
 func (s *strand) exited() {
 	w := s.run.workers[s.at]
-	w.end(misuseError{errors.New("the handler called runtime.Goexit, as testing.T.FailNow does")})
+	err := errors.New("the handler called runtime.Goexit, as testing.T.FailNow does")
+	w.end(misuseError{err})
 	s.at = 0
+	if s.run.intake.Err() == nil {
+		w.stage.Fail(err)
+	}
 	s.run.cutDrainShort()
 }
 

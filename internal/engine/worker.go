@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/braid-go/braid/ack"
 	"github.com/braid-go/braid/message"
 )
 
@@ -97,24 +98,30 @@ func (w *worker) begin() context.Context {
 func (w *worker) end(err error) Verdict {
 	if w.cancel != nil {
 		err = w.stage.overran(w.attemptCtx, err)
-		w.cancel()
-		w.cancel = nil
+		w.stopClock()
 	}
 	if w.finish != nil {
 		err = w.finish(err)
 	}
-	switch err { //nolint:errorlint // errFiltered is never wrapped, and this is the hot path
+	switch err {
 	case nil:
 		w.passed++
 		w.forget()
 		return Passed
-	case errFiltered:
+	case errFiltered: //nolint:errorlint // never wrapped, and this is the hot path
 		w.filtered++
 		w.forget()
 		w.strand.node.Release()
 		return Filtered
 	}
 	return w.failed(err)
+}
+
+func (w *worker) stopClock() {
+	if w.cancel != nil {
+		w.cancel()
+		w.cancel = nil
+	}
 }
 
 func (w *worker) failed(err error) Verdict {
@@ -159,6 +166,13 @@ func (st *stage) overran(attempt context.Context, err error) error {
 	return st.timedOut(err)
 }
 
+// timedOut does not blame the message if the connector has reported an outage.
 func (st *stage) timedOut(err error) error {
-	return fmt.Errorf("timed out after %v: %w", st.Policy.Timeout, err)
+	err = fmt.Errorf("timed out after %v: %w", st.Policy.Timeout, err)
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	if st.outages[st] != nil {
+		return ack.Unavailable(err)
+	}
+	return err
 }
