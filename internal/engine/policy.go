@@ -108,7 +108,7 @@ type tries struct {
 // judge applies the policy to a failed attempt, and notes it in t. If the verdict
 // is Retried, t.wait is the pause. A nil t is a failure that cannot be retried.
 func (st *stage) judge(node *acktree.Node, t *tries, err error) Verdict {
-	if st.run.aborted() || node.Futile() {
+	if st.run.aborted() || node.Futile() || st.broken.Load() && unavailable(err) {
 		return Abandoned
 	}
 	if _, misused := errors.AsType[misuseError](err); misused {

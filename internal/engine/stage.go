@@ -29,6 +29,7 @@ type stage struct {
 	attach     func(s *strand, input int) any
 	sendLetter func(failure, *ack.StageError) error
 
+	broken atomic.Bool            // it has stopped the run, so its outages will not end
 	counts [verdicts]atomic.Int64 // the rare verdicts: workers count the others
 
 	mu      sync.Mutex
@@ -80,7 +81,10 @@ func (st *stage) envelope(node *acktree.Node, meta metadata.Set) message.Envelop
 func (st *stage) Logger() *slog.Logger { return st.log }
 
 // Fail implements connector.Host.
-func (st *stage) Fail(err error) { st.run.fail(fmt.Errorf("stage %q: %w", st.Name, err)) }
+func (st *stage) Fail(err error) {
+	st.broken.Store(true)
+	st.run.fail(fmt.Errorf("stage %q: %w", st.Name, err))
+}
 
 // Report implements connector.Host.
 func (st *stage) Report(outage error) { st.reportFor(st, outage) }
