@@ -26,6 +26,11 @@ func (r *reader) onGroupError(err error) {
 	r.health.set(ofGroup, fmt.Errorf("join group %q: %w", r.config.Group, err))
 }
 
+func (r *reader) onJoined() {
+	r.health.set(ofGroup, nil)
+	ring(r.joined)
+}
+
 // onAssigned begins a tenure of each partition. It does so between polls: a poll
 // that began earlier may hold records from the last tenure, which would let this
 // one commit past records that it has not seen.
@@ -48,7 +53,7 @@ func (r *reader) onAssigned(ctx context.Context, _ *kgo.Client, assigned map[str
 		}
 	})
 	if r.positioned() {
-		r.health.set(ofGroup, nil)
+		r.onJoined()
 	}
 }
 
@@ -98,7 +103,7 @@ func (r *reader) onPositioned(ctx context.Context, offsets map[string]map[int32]
 		}
 		p.setEnd(stable[tp])
 	}
-	r.health.set(ofGroup, nil)
+	r.onJoined()
 	return offsets, nil
 }
 

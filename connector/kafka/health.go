@@ -37,13 +37,20 @@ type health struct {
 func (h *health) set(c concern, err error) {
 	if isFatal(err) {
 		h.host.Fail(err)
-	}
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if err == nil && h.troubles[c] == nil {
 		return
 	}
+	h.mu.Lock()
+	changed := err != nil || h.troubles[c] != nil
 	h.troubles[c] = err
+	h.mu.Unlock()
+	if changed {
+		h.report()
+	}
+}
+
+func (h *health) report() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
 	h.host.Report(cmp.Or(h.troubles[:]...))
 }
 
@@ -59,6 +66,14 @@ func (h *health) watch(ctx context.Context, check func(context.Context) error) {
 		if err := check(ctx); ctx.Err() == nil {
 			h.set(ofCluster, err)
 		}
+	}
+}
+
+// ring leaves a value in a channel that has room for one, unless one is there.
+func ring(bell chan<- struct{}) {
+	select {
+	case bell <- struct{}{}:
+	default:
 	}
 }
 

@@ -19,6 +19,8 @@ import (
 const (
 	// idleAfter is how long a poll waits before the reader looks for gaps.
 	idleAfter = 500 * time.Millisecond
+	// usualJoin is how long joining the group may take before it counts as an outage.
+	usualJoin = 5 * time.Second
 	// leaveTimeout bounds leaving the group, which only spares the other members a wait.
 	leaveTimeout = 2 * time.Second
 )
@@ -34,6 +36,7 @@ type reader struct {
 	goals   goals // nil unless the source ends when it has caught up
 
 	started    chan struct{} // closed when the fields above are set
+	joined     chan struct{} // has a value once the reader is in the group
 	stopClient context.CancelFunc
 	stopLoops  context.CancelFunc
 	loops      sync.WaitGroup
@@ -54,10 +57,12 @@ func newReader(s *Source, feed connector.Feed) (*reader, error) {
 		health:     health{host: feed},
 		budget:     budget{limit: int64(s.config.BufferBytes)},
 		started:    make(chan struct{}),
+		joined:     make(chan struct{}, 1),
 		stopClient: cancel,
 		committing: make(chan struct{}, 1),
 		owned:      map[topicPartition]*partition{},
 	}
+	r.health.troubles[ofGroup] = fmt.Errorf("joining group %q", s.config.Group)
 	var err error
 	if r.cluster, err = connect(ctx, s.config.Brokers, r.options()); err != nil {
 		cancel()
@@ -112,13 +117,21 @@ func (r *reader) start(ctx context.Context) error {
 	if err != nil {
 		return classify(err)
 	}
-	r.health.set(ofGroup, fmt.Errorf("joining group %q", r.config.Group))
 	close(r.started)
 	r.cluster.AddConsumeTopics(r.config.Topics...)
 
-	ctx, r.stopLoops = context.WithCancel(r.cluster.Context())
-	r.loops.Go(func() { r.health.watch(ctx, r.survey) })
-	r.loops.Go(func() { r.commitRegularly(ctx) })
+	var loops context.Context
+	loops, r.stopLoops = context.WithCancel(r.cluster.Context())
+	r.loops.Go(func() { r.health.watch(loops, r.survey) })
+	r.loops.Go(func() { r.commitRegularly(loops) })
+
+	ctx, cancel := context.WithTimeout(ctx, usualJoin)
+	defer cancel()
+	select {
+	case <-r.joined:
+	case <-ctx.Done():
+		r.health.report()
+	}
 	return nil
 }
 
@@ -185,8 +198,7 @@ func (r *reader) Read(ctx context.Context) error {
 		if r.goals != nil && r.caughtUp(ctx) {
 			return io.EOF
 		}
-		got, err := r.poll(ctx)
-		if got || err != nil {
+		if idle, err := r.poll(ctx); !idle {
 			return err
 		}
 		for _, p := range r.partitions() {
@@ -196,8 +208,8 @@ func (r *reader) Read(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// poll delivers what the client has fetched, and reports whether there was anything.
-func (r *reader) poll(ctx context.Context) (got bool, err error) {
+// poll delivers what the client has fetched, or reports that nothing came in time.
+func (r *reader) poll(ctx context.Context) (idle bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, idleAfter)
 	defer cancel()
 	r.polls.enter(cancel)
@@ -214,12 +226,11 @@ func (r *reader) poll(ctx context.Context) (got bool, err error) {
 	}
 	fetches.EachPartition(func(fetched kgo.FetchTopicPartition) {
 		if p := r.partition(topicPartition{fetched.Topic, fetched.Partition}); p != nil && len(fetched.Records) > 0 {
-			got = true
 			p.deliver(fetched.Records, fetched.LastStableOffset)
 		}
 	})
 	r.budget.renew(r.cluster.Client)
-	return got, nil
+	return errors.Is(fetches.Err0(), context.DeadlineExceeded), nil
 }
 
 // fetchError returns the error that stops the source, or nil if the client recovers.
@@ -252,8 +263,9 @@ func (r *reader) fetchError(tp topicPartition, err error) error {
 
 // Close implements [connector.Reader].
 func (r *reader) Close(ctx context.Context) error {
-	r.stopLoops()
+	// Cancelling a regular commit first could let it reach the broker after the last one.
 	err := r.commitPersistently(ctx)
+	r.stopLoops()
 	r.disconnect(ctx)
 	r.loops.Wait()
 	return err

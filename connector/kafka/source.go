@@ -115,8 +115,8 @@ func (s *Source) Info() connector.Info {
 	return connector.Info{System: system, Topic: topic, Group: s.config.Group, Err: s.err}
 }
 
-// Open implements [connector.Source]. It returns before the group is joined, and
-// the pipeline is not ready until it is.
+// Open implements [connector.Source]. If joining the group is slow it returns
+// first, and the pipeline is not ready until the group is joined.
 func (s *Source) Open(ctx context.Context, feed connector.Feed) (connector.Reader, error) {
 	if s.err != nil {
 		return nil, s.err

@@ -99,10 +99,7 @@ func (w *writer) Write(_ context.Context, in *connector.Write) error {
 	w.mu.Unlock()
 
 	if first {
-		select {
-		case w.queued <- struct{}{}:
-		default:
-		}
+		ring(w.queued)
 	}
 	return nil
 }

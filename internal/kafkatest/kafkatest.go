@@ -22,7 +22,7 @@ import (
 
 const (
 	// Patience is how long a test waits for what should happen at once.
-	Patience = time.Minute
+	Patience = 30 * time.Second
 	// Tick is how often a test looks whether it has.
 	Tick = 20 * time.Millisecond
 )

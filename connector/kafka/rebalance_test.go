@@ -1,0 +1,220 @@
+package kafka_test
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/braid-go/braid/ack"
+	"github.com/braid-go/braid/connector/kafka"
+	"github.com/braid-go/braid/internal/kafkatest"
+)
+
+// impatient is a source that gives up on its records at once in a rebalance.
+func (f *fixture) impatient(options ...kgo.Opt) kafka.SourceConfig {
+	config := f.sourceConfig(options...)
+	config.RevokeTimeout = 10 * time.Millisecond
+	return config
+}
+
+// visit lets a member join the group, take a partition and leave, having read nothing.
+func (f *fixture) visit(options ...kgo.Opt) {
+	f.t.Helper()
+	assigned := make(chan struct{})
+	signal := sync.OnceFunc(func() { close(assigned) })
+	visitor := f.Client(append(options,
+		kgo.ConsumerGroup(f.group), kgo.ConsumeTopics(f.topic), kgo.DisableAutoCommit(), kgo.HeartbeatInterval(100*time.Millisecond),
+		kgo.OnPartitionsAssigned(func(_ context.Context, _ *kgo.Client, partitions map[string][]int32) {
+			if len(partitions[f.topic]) > 0 {
+				signal()
+			}
+		}))...)
+	receive(f.t, assigned)
+	visitor.Close()
+}
+
+func TestOldAcksDoNothingAfterManyRebalances(t *testing.T) {
+	for name, test := range map[string]struct {
+		balancer kgo.GroupBalancer
+		visits   int
+	}{
+		"cooperative": {kgo.CooperativeStickyBalancer(), 20},
+		"eager":       {kgo.RangeBalancer(), 5},
+	} {
+		t.Run(name, func(t *testing.T) {
+			const records = 4000
+			f := setUp(t, 4)
+			f.Produce(f.topic, kafkatest.Numbered(records, 4)...)
+			type share struct {
+				*ack.Staged
+				from kafka.Incoming
+			}
+			var (
+				mu      sync.Mutex
+				held    []share
+				flowing bool
+				acked   = map[int32]map[int64]bool{0: {}, 1: {}, 2: {}, 3: {}}
+			)
+			finish := func(s share) {
+				acked[s.from.Partition][s.from.Offset] = true
+				s.Ack()
+			}
+			p := f.join(read(f.impatient(kgo.Balancers(test.balancer))).InFlight(40, 0), consume(func(_ context.Context, m msg) error {
+				mu.Lock()
+				defer mu.Unlock()
+				if s := (share{m.StageAck(), incoming(m)}); flowing {
+					finish(s)
+				} else {
+					held = append(held, s)
+				}
+				return nil
+			}))
+			release := func(flow bool) {
+				mu.Lock()
+				defer mu.Unlock()
+				for _, s := range slices.Backward(held) {
+					finish(s)
+				}
+				held, flowing = nil, flow
+			}
+
+			last := offsets{}
+			for range test.visits {
+				f.visit(kgo.Balancers(test.balancer))
+				release(false)
+				now := f.committed()
+				for partition := range int32(4) {
+					require.GreaterOrEqual(t, now[partition], last[partition], "a commit fell")
+					for offset := range now[partition] {
+						mu.Lock()
+						done := acked[partition][offset]
+						mu.Unlock()
+						require.True(t, done, "offset %d was committed unfinished", offset)
+					}
+				}
+				last = now
+			}
+			release(true)
+
+			f.awaitCommitted(f.Ends(f.topic))
+			require.NoError(t, f.stop(p))
+			for offsets := range maps.Values(acked) {
+				assert.Len(t, offsets, records/4)
+			}
+		})
+	}
+}
+
+func TestLateAckDoesNotCommitForTheNextTenure(t *testing.T) {
+	f := setUp(t, 1)
+	f.Produce(f.topic, kafkatest.Records("a")...)
+	f.config.DrainTimeout = time.Millisecond
+	eager := kgo.Balancers(kgo.RangeBalancer())
+	hold, held := holdAll()
+	p := f.join(read(f.impatient(eager)), consume(hold))
+	old := receive(t, held)
+
+	// A member of another topic makes the partition leave and come back.
+	f.Client(kgo.ConsumerGroup(f.group), kgo.ConsumeTopics(f.Topic(1)), eager)
+	receive(t, held)
+	old.Ack()
+
+	require.ErrorIs(t, f.stop(p), ack.ErrAbandoned)
+	assert.Empty(t, f.committed())
+}
+
+func TestRevocationCommitsWhatIsFinished(t *testing.T) {
+	f := setUp(t, 2)
+	f.Produce(f.topic, kafkatest.Numbered(10, 2)...)
+	config := f.sourceConfig()
+	config.CommitInterval = time.Hour
+	var got seen
+	f.join(read(config), consume(got.add))
+	got.await(t, 10)
+
+	f.visit()
+
+	assert.NotEmpty(t, f.committed())
+	for _, offset := range f.committed() {
+		assert.EqualValues(t, 5, offset)
+	}
+}
+
+func TestLostPartitionsCommitNothing(t *testing.T) {
+	t.Parallel()
+	f := setUpOn(t, kafkatest.NewFake(t), 1)
+	f.Produce(f.topic, kafkatest.Numbered(3, 1)...)
+	config := f.sourceConfig()
+	config.CommitInterval = time.Hour
+	var got seen
+	f.join(read(config), consume(got.add))
+	got.await(t, 3)
+
+	f.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Heartbeat}, Err: kerr.IllegalGeneration})
+
+	got.await(t, 6)
+	assert.Empty(t, f.committed())
+}
+
+// clientOf is a hook that keeps the client it is given to.
+type clientOf struct{ atomic.Pointer[kgo.Client] }
+
+func (c *clientOf) OnNewClient(client *kgo.Client) { c.Store(client) }
+
+func TestPausedPartitionLeavesAndComesBack(t *testing.T) {
+	f := setUp(t, 2)
+	f.Produce(f.topic, kafkatest.Numbered(200, 1)...)
+	var (
+		client  clientOf
+		flowing atomic.Bool
+	)
+	eager := kgo.Balancers(kgo.RangeBalancer())
+	f.join(read(f.impatient(eager, kgo.WithHooks(&client))).InFlight(8, 0), consume(func(_ context.Context, m msg) error {
+		if incoming(m).Partition == 0 && !flowing.Load() {
+			m.StageAck()
+		}
+		return nil
+	}))
+	eventually(t, func() bool { return len(client.Load().PauseFetchPartitions(nil)) > 0 })
+	f.Produce(f.topic, &kgo.Record{Partition: 1})
+	f.awaitCommitted(offsets{1: 1})
+
+	flowing.Store(true)
+	f.visit(eager)
+
+	f.Produce(f.topic, kafkatest.Records("more")...)
+	f.awaitCommitted(offsets{0: 201, 1: 1})
+}
+
+func TestStuckHandlerDoesNotHoldUpARebalance(t *testing.T) {
+	f := setUp(t, 4)
+	f.config.DrainTimeout = time.Millisecond
+	f.Produce(f.topic, kgo.KeyStringRecord("stuck", "stuck"))
+	stuck := make(chan struct{}, 8)
+	handle := consume(func(ctx context.Context, m msg) error {
+		if string(m.Payload) == "stuck" {
+			stuck <- struct{}{}
+			<-ctx.Done()
+		}
+		return nil
+	}).Concurrency(4)
+	eager := kgo.Balancers(kgo.RangeBalancer()) // so that the stuck partition is revoked
+	f.join(read(f.impatient(eager)), handle)
+	receive(t, stuck)
+
+	f.join(read(f.impatient(eager)), handle)
+
+	f.Produce(f.topic, kafkatest.Numbered(4, 4)[1:]...)
+	f.awaitCommitted(offsets{1: 1, 2: 1, 3: 1})
+}
