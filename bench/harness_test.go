@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -76,9 +77,12 @@ func (s span) Len() int { return s.n }
 
 func (span) Value(int) ([]byte, int) { return payload, len(payload) }
 
-func (s span) Record(i int) message.Record {
-	offset := s.first + i
-	return message.Record{Origin: message.Origin{System: "bench", Offset: int64(offset)}, Key: keys[offset%len(keys)], Value: payload}
+func (s span) Attributes(i int) ([]byte, message.Headers, time.Time) {
+	return keys[(s.first+i)%len(keys)], nil, time.Time{}
+}
+
+func (s span) Origin(i int) message.Origin {
+	return message.Origin{System: "bench", Offset: int64(s.first + i)}
 }
 
 // counter is a sink that counts its records.
@@ -88,8 +92,8 @@ func (*counter) Info() connector.Info { return connector.Info{System: "bench"} }
 
 func (c *counter) Open(context.Context, connector.Host) (connector.Writer, error) { return c, nil }
 
-func (c *counter) Write(context.Context, *connector.Write) error {
-	c.written++
+func (c *counter) Write(_ context.Context, batch []connector.Write) error {
+	c.written += len(batch)
 	return nil
 }
 

@@ -10,7 +10,10 @@
 // reach: the engine reports that it is not ready, waits, and repeats the call.
 package connector
 
-import "log/slog"
+import (
+	"log/slog"
+	"time"
+)
 
 // Info describes a connector, for errors, drawings, codecs and telemetry.
 type Info struct {
@@ -24,6 +27,11 @@ type Info struct {
 	// Redelivers is set by a source that can deliver a single record again. It
 	// must do so for each record that [Batch.Settled] reports as failed.
 	Redelivers bool
+	// MaxBatch is the most records that a sink takes in one write. If it is more
+	// than 1, the sink is pipelined: the next batch gathers while one is written.
+	MaxBatch int
+	// Linger is how long such a sink, when it is idle, waits for a fuller batch.
+	Linger time.Duration
 	// Err is a fault in the connector's configuration, which topology.New reports.
 	Err error
 }

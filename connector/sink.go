@@ -17,17 +17,22 @@ type Sink interface {
 
 // Writer is an open sink.
 type Writer interface {
-	// Write sends one record. Returning nil says that the destination has it,
-	// unless Write has called [Write.Later]. An error enters the failure policy:
-	// mark it with ack.Permanent if the record can never be written, and with
-	// ack.Unavailable if the record is not to blame.
+	// Write sends records in order, and returns when the destination has answered
+	// for them all, or ctx is done. It gets up to [Info.MaxBatch] of them: all that
+	// have gathered during the last call. Calls come one at a time, and the slice
+	// is valid only during the call.
 	//
-	// Calls come one at a time, and w is valid only during the call. Write may
-	// block while its buffers are full, until ctx is done.
-	Write(ctx context.Context, w *Write) error
-	// Close releases everything, by the deadline of ctx. It is called once.
-	// Writes that are unconfirmed by then have been abandoned, so it need not
-	// wait for them.
+	// To fail some of the records, set their Err and return nil; to fail them all,
+	// return an error. Mark an error with ack.Permanent if trying again cannot help,
+	// and with ack.Unavailable if the record is not to blame. The engine repeats what
+	// has failed before it sends anything new, and narrows a permanent error for a
+	// whole batch down to the record that causes it.
+	//
+	// To keep a key in order, a writer that fails a record with an error that is not
+	// permanent must also fail the later ones with that key.
+	Write(ctx context.Context, batch []Write) error
+	// Close releases everything, by the deadline of ctx. It is called once, and
+	// nothing is left to flush by then.
 	Close(ctx context.Context) error
 }
 
@@ -40,29 +45,6 @@ type Write struct {
 	// Envelope has the key, headers and time (see [message.Envelope.Outgoing]),
 	// and any metadata that is particular to the connector.
 	Envelope message.Envelope
-	// Later makes the write asynchronous, so that many can be in flight: the record
-	// counts as written only when the returned confirmation is done. Call it at
-	// most once, and return nil afterwards. The writer must confirm without
-	// waiting for further writes.
-	//
-	// The engine bounds the unconfirmed writes by count and by bytes. It holds new
-	// writes back while it repeats those that failed, in their original order. To
-	// keep a key in order, a writer that fails one write with an error that is not
-	// permanent must also fail those behind it that the destination does not have,
-	// and the next call of Write, which may have set out before the failure was known.
-	Later func() Confirmation
+	// Err is for the writer to set, if this record has failed.
+	Err error
 }
-
-// Confirmation completes one asynchronous write. It is a small value, and costs
-// no allocation.
-type Confirmation struct {
-	// To receives the result. A test of a writer may set its own.
-	To interface{ Confirm(id uint64, err error) }
-	// ID tells the write from others.
-	ID uint64
-}
-
-// Done reports the destination's answer: nil, or an error as from [Writer.Write].
-// It may be called from any goroutine, never blocks and runs no user code. Only
-// the first call counts.
-func (c Confirmation) Done(err error) { c.To.Confirm(c.ID, err) }

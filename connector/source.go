@@ -2,6 +2,7 @@ package connector
 
 import (
 	"context"
+	"time"
 
 	"github.com/braid-go/braid/ack"
 	"github.com/braid-go/braid/message"
@@ -102,8 +103,10 @@ type Records interface {
 	// Value returns the value of record i, and the bytes that the record takes in
 	// all, with its key and headers.
 	Value(i int) (value []byte, size int)
-	// Record returns record i.
-	Record(i int) message.Record
+	// Attributes returns the rest of record i, as [message.Record] describes it.
+	Attributes(i int) (key []byte, headers message.Headers, at time.Time)
+	// Origin returns where record i came from.
+	Origin(i int) message.Origin
 }
 
 // RecordSlice is the [Records] of a connector that builds them itself.
@@ -122,5 +125,10 @@ func (s RecordSlice) Value(i int) (value []byte, size int) {
 	return r.Value, size
 }
 
-// Record implements [Records].
-func (s RecordSlice) Record(i int) message.Record { return s[i] }
+// Attributes implements [Records].
+func (s RecordSlice) Attributes(i int) (key []byte, headers message.Headers, at time.Time) {
+	return s[i].Key, s[i].Headers, s[i].Time
+}
+
+// Origin implements [Records].
+func (s RecordSlice) Origin(i int) message.Origin { return s[i].Origin }

@@ -30,6 +30,31 @@ func (e Envelope) WithMetadata(s metadata.Set) Envelope {
 // That of a join is its first parent's; a message sent to an inlet has none.
 func (e Envelope) Record() (Record, bool) { return metadata.Get[Record](e.Metadata()) }
 
+// records is the part of connector.Records that spares the copies of a whole [Record].
+type records interface {
+	Attributes(i int) (key []byte, headers Headers, at time.Time)
+	Origin(i int) Origin
+}
+
+// row returns where the message's record is, or nil if there is more to look at.
+func (e Envelope) row() (records, int) {
+	table, row := e.Metadata().Row()
+	if table == nil {
+		return nil, 0
+	}
+	rs, _ := table.Records.(records)
+	return rs, row
+}
+
+// Origin returns the origin of the message's [Envelope.Record], which is zero if it has none.
+func (e Envelope) Origin() Origin {
+	if rs, row := e.row(); rs != nil {
+		return rs.Origin(row)
+	}
+	r, _ := e.Record()
+	return r.Origin
+}
+
 // Records yields every record that the message descends from: one, or after a join several.
 func (e Envelope) Records() iter.Seq[Record] { return metadata.Sources[Record](e.Metadata()) }
 
@@ -42,6 +67,13 @@ func (e Envelope) Target() Target {
 // Outgoing returns the key, headers and time that a sink writes: the record's,
 // unless the target changes them.
 func (e Envelope) Outgoing() (key []byte, headers Headers, at time.Time) {
+	if rs, row := e.row(); rs != nil {
+		return rs.Attributes(row)
+	}
+	return e.retargeted()
+}
+
+func (e Envelope) retargeted() (key []byte, headers Headers, at time.Time) {
 	r, _ := e.Record()
 	if t, ok := metadata.Get[Target](e.Metadata()); ok {
 		t = t.over(Target{Key: r.Key, Headers: r.Headers, Time: r.Time})

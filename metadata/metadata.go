@@ -69,10 +69,6 @@ func keyOf(v any) any {
 // Metadata returns s, which makes a Set a [Carrier].
 func (s Set) Metadata() Set { return s }
 
-// Extended reports whether s may have more than its source gave it. If not, a
-// sink can skip its look-ups of what stages set.
-func (s Set) Extended() bool { return s.head != nil && s.head.key != nil }
-
 // Get returns the entry of type T. If T is an interface, it returns the entry
 // added last of those that implement it.
 func Get[T any, C Carrier](c C) (T, bool) {

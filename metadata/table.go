@@ -28,6 +28,9 @@ func NewColumn[T any](at func(row int) T) Column {
 
 // Table is the metadata that a source gives to a batch of messages.
 type Table struct {
+	// Records is what the rows are made from, for code that can read it faster than through a column.
+	Records any
+
 	link    entry
 	columns []Column
 	join    *lazyJoin // set if the table stands for the sources of joined messages
@@ -42,6 +45,15 @@ func NewTable(columns ...Column) *Table {
 
 // Row returns the metadata of one message. It allocates nothing.
 func (t *Table) Row(row int) Set { return Set{&t.link, row} }
+
+// Row returns the table and the row that s is, if it is just what a source gave:
+// no entry has been added, and it is no join. Otherwise the table is nil.
+func (s Set) Row() (*Table, int) {
+	if s.head == nil || s.head.key != nil || s.head.table.join != nil {
+		return nil, 0
+	}
+	return s.head.table, s.row
+}
 
 func (s Set) table() *Table {
 	if s.head == nil {

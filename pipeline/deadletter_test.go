@@ -23,13 +23,12 @@ func TestMalformedInputIsCommittedOnlyOnceItsDeadLetterIsConfirmed(t *testing.T)
 		topic := memory.NewTopic("numbers")
 		topic.Append(message.Record{Value: []byte("1")}, bad, message.Record{Value: []byte("2")})
 		topic.Close()
-		sink, letters, back := &fakeSink{}, &fakeSink{}, time.Now().Add(time.Minute)
+		sink, letters, back := &fakeSink{}, &fakeSink{flight: takes(time.Millisecond)}, time.Now().Add(time.Minute)
 		letters.write = func(_ context.Context, w *connector.Write) error {
 			if time.Now().Before(back) {
-				w.Later().Done(errDown)
-			} else {
-				letters.keep(recordOf(w))
+				return errDown
 			}
+			letters.keep(recordOf(w))
 			return nil
 		}
 		p := start(t, topology.Read("read", topic.Source(), ints, in).Retry(topology.Backoff{}).DeadLetter(letters), sink.stage(in))

@@ -7,11 +7,13 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"math"
 	"slices"
 	"strconv"
 	"sync"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
@@ -221,13 +223,34 @@ func (p *partition) outcome(t *testing.T, offset int) (o ack.Outcome) {
 type fakeSink struct {
 	open  func(context.Context) error
 	write func(context.Context, *connector.Write) error // keeps the record at once if nil
+	// flight makes the sink pipelined. It is the round trip before a batch's records are written.
+	flight func(context.Context, []connector.Write) error
 
 	mu      sync.Mutex
 	records []message.Record
 	closes  int
 }
 
-func (*fakeSink) Info() connector.Info { return connector.Info{System: "fake", Topic: "results"} }
+func (s *fakeSink) Info() connector.Info {
+	info := connector.Info{System: "fake", Topic: "results"}
+	if s.flight != nil {
+		info.MaxBatch = 64
+	}
+	return info
+}
+
+func takes(d time.Duration) func(context.Context, []connector.Write) error {
+	return func(ctx context.Context, _ []connector.Write) error {
+		select {
+		case <-time.After(d):
+			return nil
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+var never = takes(math.MaxInt64)
 
 func (s *fakeSink) Open(ctx context.Context, _ connector.Host) (connector.Writer, error) {
 	if s.open != nil {
@@ -236,11 +259,19 @@ func (s *fakeSink) Open(ctx context.Context, _ connector.Host) (connector.Writer
 	return s, nil
 }
 
-func (s *fakeSink) Write(ctx context.Context, w *connector.Write) error {
-	if s.write != nil {
-		return s.write(ctx, w)
+func (s *fakeSink) Write(ctx context.Context, batch []connector.Write) error {
+	if s.flight != nil {
+		if err := s.flight(ctx, batch); err != nil {
+			return err
+		}
 	}
-	s.keep(recordOf(w))
+	for i := range batch {
+		if w := &batch[i]; s.write != nil {
+			w.Err = s.write(ctx, w)
+		} else if w.Err == nil {
+			s.keep(recordOf(w))
+		}
+	}
 	return nil
 }
 

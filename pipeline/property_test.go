@@ -186,12 +186,9 @@ func (tr *trial) stages(src *fakeSource) []topology.AnyStage {
 			channels[i] = topology.NewBroadcast[int](fmt.Sprint("c", i))
 		}
 	}
-	letters := &fakeSink{write: func(_ context.Context, w *connector.Write) error {
-		r, c := recordOf(w), w.Later()
-		time.AfterFunc(time.Millisecond, func() {
-			tr.finish(work{"letter", number([]byte(header(r, topology.HeaderStage))), number(r.Value)})
-			c.Done(nil)
-		})
+	letters := &fakeSink{flight: takes(time.Millisecond), write: func(_ context.Context, w *connector.Write) error {
+		r := recordOf(w)
+		tr.finish(work{"letter", number([]byte(header(r, topology.HeaderStage))), number(r.Value)})
 		return nil
 	}}
 	tr.t.Cleanup(func() { time.Sleep(time.Second) }) // the timers of abandoned work
@@ -269,17 +266,13 @@ func (tr *trial) stage(s *step, channels []topology.Channel[int]) topology.Stage
 			return err
 		})
 	default:
-		return topology.Write(name, in, ints, &fakeSink{write: func(ctx context.Context, w *connector.Write) error {
-			v, c := number(w.Value), w.Later()
-			later(v, func() {
-				err := tr.misbehave(ctx, s, v, false)
-				if err == nil {
-					tr.finish(work{"end", s.id, v})
-				}
-				c.Done(err)
-				c.Done(nil)
-			})
-			return nil
+		return topology.Write(name, in, ints, &fakeSink{flight: takes(2 * time.Millisecond), write: func(ctx context.Context, w *connector.Write) error {
+			v := number(w.Value)
+			err := tr.misbehave(ctx, s, v, false)
+			if err == nil {
+				tr.finish(work{"end", s.id, v})
+			}
+			return err
 		}})
 	}
 }

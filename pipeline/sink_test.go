@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
-	"sync"
+	"slices"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -19,108 +19,77 @@ import (
 	"github.com/braid-go/braid/topology"
 )
 
-func TestAPipelinedSinkRepeatsFailedWritesInOrder(t *testing.T) {
+func TestAPipelinedSinkRepeatsOnlyWhatFailedAndInOrder(t *testing.T) {
 	for seed := range uint64(20) {
 		bubble(t, fmt.Sprint("seed ", seed), func(t *testing.T) {
-			// A connection that confirms in order, and at times breaks with all that is on it.
-			type write struct {
-				record message.Record
-				done   connector.Confirmation
-			}
-			var (
-				mu     sync.Mutex
-				wire   []write
-				broken bool
-				sink   = &fakeSink{}
-				r      = rand.New(rand.NewPCG(seed, 0))
-			)
-			sink.write = func(_ context.Context, w *connector.Write) error {
-				time.Sleep(100 * time.Microsecond)
-				mu.Lock()
-				defer mu.Unlock()
-				if broken {
-					broken = false
-					return errDown
-				}
-				wire = append(wire, write{recordOf(w), w.Later()})
-				return nil
-			}
-			src, part := finite(500)
-			p := start(t, src.stage(), sink.stage(in))
-			for part.commit() < 500 {
+			r, flights := rand.New(rand.NewPCG(seed, 0)), 0
+			sink := &fakeSink{flight: func(_ context.Context, batch []connector.Write) error {
+				flights++
 				time.Sleep(time.Millisecond)
-				mu.Lock()
-				for _, w := range wire {
-					if broken = broken || r.IntN(40) == 0; broken {
-						w.done.Done(errDown)
-					} else {
-						sink.keep(w.record)
-						w.done.Done(nil)
-					}
+				for i := r.IntN(2 * len(batch)); i < len(batch); i++ { // the connection breaks here
+					batch[i].Err = errDown
 				}
-				wire = nil
-				mu.Unlock()
-			}
+				return nil
+			}}
+			src, part := finite(1000)
+			p := start(t, src.stage(), sink.stage(in))
 			require.NoError(t, p.Wait())
-			assert.Equal(t, upTo(500), sink.numbers(), "each once, and in order")
-			assert.EqualValues(t, 500, p.Stats().Stage("write").Succeeded)
+			assert.Equal(t, upTo(1000), sink.numbers())
+			assert.Equal(t, 1000, part.commit())
+			assert.EqualValues(t, 1000, p.Stats().Stage("write").Succeeded)
+			assert.Less(t, flights, 100)
 		})
 	}
 }
 
 func TestOneRefusedWriteIsDeadLetteredAlone(t *testing.T) {
-	src, part := finite(50)
-	sink, letters := &fakeSink{}, &fakeSink{}
-	sink.write = func(_ context.Context, w *connector.Write) error {
-		if number(w.Value) == 17 {
-			go w.Later().Done(ack.Permanent(errBoom))
-		} else {
-			sink.keep(recordOf(w))
-			go w.Later().Done(nil)
-		}
-		return nil
+	for _, whole := range []bool{false, true} {
+		bubble(t, fmt.Sprint("whole batch refused ", whole), func(t *testing.T) {
+			src, part := finite(50)
+			failed := topology.NewChannel[topology.Failed[int]]("failed")
+			sink := &fakeSink{flight: func(_ context.Context, batch []connector.Write) error {
+				time.Sleep(time.Millisecond)
+				for i, w := range batch {
+					if number(w.Value) == 17 {
+						if batch[i].Err = ack.Permanent(errBoom); whole {
+							return batch[i].Err
+						}
+					}
+				}
+				return nil
+			}}
+			var letters []int
+			p := start(t, src.stage(), sink.stage(in).DeadLetterTo(failed),
+				topology.Consume("letters", failed, func(_ context.Context, m message.Message[topology.Failed[int]]) error {
+					letters = append(letters, m.Payload.Input)
+					return nil
+				}))
+			require.NoError(t, p.Wait())
+			assert.Equal(t, slices.Delete(upTo(50), 17, 18), sink.numbers())
+			assert.Equal(t, []int{17}, letters)
+			assert.Equal(t, 50, part.commit())
+			assert.EqualValues(t, 49, p.Stats().Stage("write").Succeeded)
+		})
 	}
-	p := start(t, src.stage(), sink.stage(in).DeadLetter(letters))
-	require.NoError(t, p.Wait())
-	assert.Len(t, sink.all(), 49)
-	assert.Equal(t, []int{17}, letters.numbers())
-	assert.Equal(t, 50, part.commit())
-	assert.EqualValues(t, 49, p.Stats().Stage("write").Succeeded)
 }
 
 func TestASinksTimeoutCoversTheConfirmation(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		src, _ := finite(1)
-		var writes atomic.Int32
-		silent := &fakeSink{write: func(_ context.Context, w *connector.Write) error {
-			writes.Add(1)
-			w.Later()
-			return nil
-		}}
-		err := start(t, src.stage(), silent.stage(in).Timeout(time.Second).Retry(topology.Backoff{})).Wait()
+		err := start(t, src.stage(), (&fakeSink{flight: never}).stage(in).Timeout(time.Second).Retry(topology.Backoff{})).Wait()
 		require.ErrorContains(t, err, "after 3 attempts: timed out after 1s")
-		assert.EqualValues(t, 3, writes.Load())
 	})
 }
 
 func TestASlowSinkHoldsBackAnEndlessFork(t *testing.T) {
-	for name, c := range map[string]struct {
-		write func(context.Context, *connector.Write) error
-		most  int64
-	}{
-		"blocked": {func(ctx context.Context, _ *connector.Write) error {
-			<-ctx.Done()
-			return ctx.Err()
-		}, 1024},
-		"never confirming": {func(_ context.Context, w *connector.Write) error {
-			w.Later()
-			return nil
-		}, 1<<17 + 1025},
+	for name, sink := range map[string]*fakeSink{
+		"one at a time": {write: func(ctx context.Context, _ *connector.Write) error { return never(ctx, nil) }},
+		"pipelined":     {flight: never},
 	} {
 		bubble(t, name, func(t *testing.T) {
 			src, _ := finite(1)
 			var emitted atomic.Int64
-			p := start(t, src.stage(), (&fakeSink{write: c.write}).stage(out).Buffer(1024),
+			p := start(t, src.stage(), sink.stage(out).Buffer(1024),
 				topology.Process("endless", in, out, func(ctx context.Context, _ msg, out message.Emitter[int]) error {
 					for {
 						if err := out.Emit(ctx, message.New(0)); err != nil {
@@ -130,7 +99,7 @@ func TestASlowSinkHoldsBackAnEndlessFork(t *testing.T) {
 					}
 				}))
 			time.Sleep(10 * time.Minute)
-			assert.LessOrEqual(t, emitted.Load(), c.most)
+			assert.LessOrEqual(t, emitted.Load(), int64(1024+2*64))
 			assert.True(t, p.Health().Live, "it is the destination that is slow")
 			p.Stop()
 			require.ErrorIs(t, p.Wait(), ack.ErrAbandoned)
@@ -138,102 +107,81 @@ func TestASlowSinkHoldsBackAnEndlessFork(t *testing.T) {
 	}
 }
 
-// connSink is pipelined; each opened writer is a FIFO connection with its own latency.
-type connSink struct {
-	fakeSink
-	opened int
-}
-type connWriter struct {
-	*connSink
-	latency time.Duration
-}
-
-func (s *connSink) Open(context.Context, connector.Host) (connector.Writer, error) {
-	s.opened++
-	return connWriter{s, time.Duration(s.opened) * 10 * time.Millisecond}, nil
-}
-func (c connWriter) Write(_ context.Context, w *connector.Write) error {
-	r, done := recordOf(w), w.Later()
-	time.AfterFunc(c.latency, func() { c.keep(r); done.Done(nil) })
-	return nil
-}
-
 func TestAConcurrentPipelinedSinkKeepsAKeyInOrder(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		src, sink := &fakeSource{}, &connSink{}
-		ready(t, src.stage(), topology.Write("write", in, ints, sink).Concurrency(4))
-		part := src.assign(&partition{key: func(int) []byte { return []byte("k") }})
-		for i := range 8 {
-			part.deliver(i)
-			time.Sleep(time.Millisecond)
-		}
-		settle()
-		assert.Equal(t, upTo(8), sink.numbers())
+		src, part := finite(20)
+		part.key = func(int) []byte { return []byte("k") }
+		sink := &fakeSink{flight: func(ctx context.Context, batch []connector.Write) error {
+			return takes(time.Duration(20-number(batch[0].Value))*time.Millisecond)(ctx, batch)
+		}}
+		require.NoError(t, start(t, src.stage(), sink.stage(in).Concurrency(4)).Wait())
+		assert.Equal(t, upTo(20), sink.numbers())
 	})
 }
 
-func TestAWriteThatIsConfirmedLateIsNotRepeatedOutOfOrder(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		src, sink := &fakeSource{}, &fakeSink{}
-		wire := make(chan func(), 100)
-		defer close(wire)
-		go func() { // a strictly ordered broker that stalls for 1.2 s
-			time.Sleep(1200 * time.Millisecond)
-			for f := range wire {
-				f()
-			}
-		}()
-		sink.write = func(_ context.Context, w *connector.Write) error {
-			r, c := recordOf(w), w.Later()
-			wire <- func() { sink.keep(r); c.Done(nil) }
-			return nil
-		}
-		ready(t, src.stage(), sink.stage(in).Timeout(time.Second).Retry(topology.Backoff{}))
-		part := src.assign(&partition{key: func(int) []byte { return []byte("k") }})
-		part.deliver(0)
-		time.Sleep(500 * time.Millisecond)
-		part.deliver(1)
-		settle()
-		got := sink.numbers()
-		assert.Equal(t, 1, got[len(got)-1], "written %v, commit %d", got, part.commit())
-	})
-}
-
-type hostSink struct {
+// hostedSink is a sink whose test speaks for it to the host.
+type hostedSink struct {
 	fakeSink
-	host connector.Host
+	host   connector.Host
+	linger time.Duration
 }
 
-func (s *hostSink) Open(_ context.Context, h connector.Host) (connector.Writer, error) {
+func (s *hostedSink) Info() connector.Info {
+	info := s.fakeSink.Info()
+	info.Linger = s.linger
+	return info
+}
+
+func (s *hostedSink) Open(_ context.Context, h connector.Host) (connector.Writer, error) {
 	s.host = h
 	return s, nil
 }
 
 func TestATimeoutInAReportedOutageDeadLettersNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		src, sink, dl := &fakeSource{}, &hostSink{}, &fakeSink{}
-		sink.write = func(_ context.Context, w *connector.Write) error { w.Later(); return nil }
+		src, sink, letters := &fakeSource{}, &hostedSink{fakeSink: fakeSink{flight: never}}, &fakeSink{}
 		ready(t, src.stage(), topology.Write("write", in, ints, sink),
-			topology.Defaults().Timeout(time.Second).Retry(topology.Backoff{}).DeadLetter(dl))
+			topology.Defaults().Timeout(time.Second).Retry(topology.Backoff{}).DeadLetter(letters))
 		sink.host.Report(errDown)
-		part := src.assign(&partition{})
-		part.deliver(0, 1, 2)
+		src.assign(&partition{}).deliver(0, 1, 2)
 		settle()
-		assert.Empty(t, dl.numbers(), "commit %d", part.commit())
+		assert.Empty(t, letters.numbers())
 	})
 }
 
-func TestATimedOutWriteGivesOneDeadLetter(t *testing.T) {
+func TestASinkThatHasFailedIsNotWaitedFor(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		src, _ := finite(1)
-		sink, dl := &fakeSink{}, &fakeSink{}
-		sink.write = func(ctx context.Context, w *connector.Write) error {
-			c := w.Later()
-			<-ctx.Done() // the client's buffer is full
-			c.Done(ctx.Err())
+		src, part := finite(3)
+		sink := &hostedSink{}
+		sink.flight = func(context.Context, []connector.Write) error {
+			sink.host.Fail(errBoom)
+			return errDown
+		}
+		require.EqualError(t, start(t, src.stage(), topology.Write("write", in, ints, sink).Skip()).Wait(), `stage "write": boom`)
+		assert.Zero(t, part.commit())
+	})
+}
+
+func TestAnIdleSinkLingersForAFullerBatch(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var sizes []int
+		src, sink := &fakeSource{}, &hostedSink{linger: time.Second}
+		sink.flight = func(_ context.Context, batch []connector.Write) error {
+			sizes = append(sizes, len(batch))
 			return nil
 		}
-		_ = start(t, src.stage(), sink.stage(in).Timeout(time.Second).DeadLetter(dl)).Wait()
-		assert.Equal(t, []int{0}, dl.numbers())
+		p := ready(t, src.stage(), topology.Write("write", in, ints, sink))
+		part := src.assign(&partition{})
+		for range 3 {
+			time.Sleep(300 * time.Millisecond)
+			part.deliver(0)
+		}
+		settle()
+		part.deliver(upTo(64)...)
+		time.Sleep(10 * time.Millisecond)
+		assert.Equal(t, 67, part.commit(), "a full batch does not wait")
+		p.Stop()
+		require.NoError(t, p.Wait())
+		assert.Equal(t, []int{3, 64}, sizes)
 	})
 }

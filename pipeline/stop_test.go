@@ -10,7 +10,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/braid-go/braid/ack"
-	"github.com/braid-go/braid/connector"
 	"github.com/braid-go/braid/pipeline"
 	"github.com/braid-go/braid/topology"
 )
@@ -117,18 +116,12 @@ func TestAStagedAckThatIsNeverCompletedIsAbandoned(t *testing.T) {
 func TestAStopWithAnUnconfirmedWriteSaysThatItsOutcomeIsUnknown(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		src, part := finite(3)
-		var late []connector.Confirmation
-		sink := &fakeSink{write: func(_ context.Context, w *connector.Write) error {
-			late = append(late, w.Later())
-			return nil
-		}}
+		sink := &fakeSink{flight: never}
 		p := start(t, src.stage(), sink.stage(in))
 		synctest.Wait()
-		late[0].Done(nil)
 		p.Stop()
 		require.ErrorContains(t, p.Wait(), "outcome of the unconfirmed writes is unknown")
-		late[1].Done(nil)
-		assert.Equal(t, 1, part.commit())
+		assert.Zero(t, part.commit())
 		assert.Equal(t, 1, sink.closes)
 	})
 }

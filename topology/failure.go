@@ -33,7 +33,7 @@ type Backoff struct {
 
 // Timeout limits each attempt. When the time is up its context is cancelled, and
 // it has failed whatever it returns; the stage still waits for it to return. For
-// a sink it also limits the wait for the confirmation. Zero means no limit.
+// a sink it limits the wait for the confirmation. Zero means no limit.
 func (s Stage[I]) Timeout(d time.Duration) Stage[I] {
 	s.n.Policy.Timeout = cmp.Or(d, -1)
 	return s.faultIf(d < 0, "Timeout must not be negative")

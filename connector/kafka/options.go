@@ -49,6 +49,7 @@ var reservedBySink = []reserved{
 		[]string{"RecordRetries", "RecordDeliveryTimeout", "AllowIdempotentProduceCancellation", "StopProducerOnDataLossDetected"},
 		"the sink waits out an outage, for as long as the pipeline runs",
 	},
+	{[]string{"ProducerLinger"}, "set Linger"},
 	{[]string{"DefaultProduceTopic", "DefaultProduceTopicAlways"}, "set Topic"},
 	{[]string{"RecordPartitioner"}, "set KeepPartition, or give messages kafka.Partition metadata"},
 	{[]string{"MaxBufferedRecords", "MaxBufferedBytes", "ManualFlushing"}, "the pipeline's in-flight limits bound what is buffered"},

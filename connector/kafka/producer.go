@@ -2,12 +2,14 @@ package kafka
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
+	"unsafe"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -27,6 +29,8 @@ const (
 	stalledAfter = 5 * time.Second
 )
 
+var errTooFewPartitions = errors.New("add partitions there and start again; nothing is lost")
+
 // producer sends writes in flights: it buffers some in the client, flushes them,
 // and buffers no more until all are answered.
 //
@@ -45,7 +49,10 @@ type producer struct {
 	topics     map[string]*topic
 
 	boarding   sync.RWMutex // held while a flight is being buffered
-	unanswered sync.WaitGroup
+	promise    func(*kgo.Record, error)
+	unanswered int                       // of the flight; the client calls promises one at a time
+	landed     chan struct{}             // closed when the flight is answered
+	via        cluster                   // of a flight that has not been waited for
 	flying     atomic.Pointer[time.Time] // when the flight began
 }
 
@@ -62,6 +69,7 @@ type topic struct {
 
 func newProducer(ctx context.Context, config SinkConfig, h *health) (*producer, error) {
 	p := &producer{config: config, health: h, topics: map[string]*topic{}}
+	p.promise = p.answered
 	var err error
 	if p.cluster, err = p.connect(ctx); err != nil {
 		return nil, err
@@ -148,7 +156,7 @@ func (p *producer) lookUp(ctx context.Context, name string) (*topic, error) {
 	return t, nil
 }
 
-// send confirms each of the writes, in order within a partition. It waits out
+// send gives each of the writes its result, in order within a partition. It waits out
 // any outage, and fails only with a fatal error or when ctx is done.
 func (p *producer) send(ctx context.Context, writes []*write) error {
 	for len(writes) > 0 {
@@ -216,9 +224,9 @@ func (p *producer) sendAlone(ctx context.Context, w *write) error {
 			return ctx.Err()
 		case err == nil || ack.IsPermanent(err):
 			p.health.set(ofWrites, nil)
-			w.confirm(err)
+			w.err = err
 			return nil
-		case isFatal(err):
+		case isFatal(err) || errors.Is(err, errTooFewPartitions):
 			return err
 		}
 		p.health.set(ofWrites, err)
@@ -241,7 +249,7 @@ func (p *producer) attempt(ctx context.Context, w *write) (err error) {
 		if w.explicit {
 			return ack.Permanent(err)
 		}
-		return fmt.Errorf("%w: add partitions, or unset KeepPartition", err)
+		return fmt.Errorf("%w: %w", err, errTooFewPartitions)
 	}
 	via, err := p.clientFor(ctx, t, w)
 	if err != nil {
@@ -278,19 +286,28 @@ func (p *producer) clientFor(ctx context.Context, t *topic, w *write) (_ cluster
 // fly sends the writes once, and waits for every answer unless ctx is done first.
 func (p *producer) fly(ctx context.Context, via cluster, writes ...*write) error {
 	p.flying.Store(new(time.Now()))
-	defer p.flying.Store(nil)
-	p.unanswered.Add(len(writes))
+	p.via, p.unanswered, p.landed = via, len(writes), make(chan struct{})
 	p.boarding.Lock()
 	for _, w := range writes {
-		w.record.Partition = w.partition
+		w.record.Partition, w.err = w.partition, nil
 		// A record's context would fail its neighbours when it is cancelled.
-		via.Produce(context.Background(), &w.record, w.promise)
+		via.Produce(context.Background(), &w.record, p.promise)
 	}
 	p.boarding.Unlock()
-	if err := via.Flush(ctx); err != nil {
+	return p.land(ctx)
+}
+
+// land waits for the answers to the last flight.
+func (p *producer) land(ctx context.Context) error {
+	if p.via.Client == nil {
+		return nil
+	}
+	if err := p.via.Flush(ctx); err != nil {
 		return err
 	}
-	p.unanswered.Wait() // Flush does not wait for records that the client turned away.
+	<-p.landed // Flush does not wait for records that the client turned away.
+	p.via = cluster{}
+	p.flying.Store(nil)
 	return nil
 }
 
@@ -304,10 +321,12 @@ func (p *producer) OnBrokerRead(_ kgo.BrokerMetadata, key int16, _ int, _, _ tim
 	}
 }
 
-// answered is every write's promise. A success need not wait for the rest of the flight.
-func (p *producer) answered(w *write, err error) {
-	if w.err = err; err == nil {
-		w.confirm(nil)
+// answered is the promise of every record, each of which is the first field of a write.
+func (p *producer) answered(r *kgo.Record, err error) {
+	if err != nil {
+		(*write)(unsafe.Pointer(r)).err = err
 	}
-	p.unanswered.Done()
+	if p.unanswered--; p.unanswered == 0 {
+		close(p.landed)
+	}
 }

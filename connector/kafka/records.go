@@ -16,15 +16,14 @@ func (rs records) Len() int { return len(rs) }
 
 func (rs records) Value(i int) (value []byte, size int) { return rs[i].Value, sizeOf(rs[i]) }
 
-func (rs records) Record(i int) message.Record {
+func (rs records) Attributes(i int) (key []byte, headers message.Headers, at time.Time) {
 	r := rs[i]
-	return message.Record{
-		Origin:  message.Origin{System: system, Topic: r.Topic, Partition: r.Partition, Offset: r.Offset},
-		Key:     r.Key,
-		Value:   r.Value,
-		Headers: fromClient(r.Headers),
-		Time:    timestampOf(r),
-	}
+	return r.Key, fromClient(r.Headers), timestampOf(r)
+}
+
+func (rs records) Origin(i int) message.Origin {
+	r := rs[i]
+	return message.Origin{System: system, Topic: r.Topic, Partition: r.Partition, Offset: r.Offset}
 }
 
 func (rs records) incoming(i int) Incoming {
@@ -49,9 +48,12 @@ func sizeOf(r *kgo.Record) int {
 	return size
 }
 
-// timestampOf returns zero for Kafka's "no timestamp", which is -1.
+// noTimestamp is how Kafka writes that a record has none.
+var noTimestamp = time.UnixMilli(-1)
+
+// timestampOf returns zero for noTimestamp.
 func timestampOf(r *kgo.Record) time.Time {
-	if r.Timestamp.UnixMilli() == -1 {
+	if r.Timestamp.Unix() < 0 && r.Timestamp.Equal(noTimestamp) {
 		return time.Time{}
 	}
 	return r.Timestamp

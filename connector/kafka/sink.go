@@ -1,12 +1,19 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/braid-go/braid/connector"
+)
+
+const (
+	maxFlight     = 16_384
+	defaultLinger = 2 * time.Millisecond
 )
 
 // SinkConfig configures a [Sink]. It needs Brokers.
@@ -17,10 +24,13 @@ type SinkConfig struct {
 	// empty if every one does. The sink starts when it exists.
 	Topic string
 	// KeepPartition writes each message to the partition with the number of the
-	// one it was read from, and waits if the topic has too few. Otherwise a key
+	// one it was read from, and stops the pipeline if the topic has too few. Otherwise a key
 	// goes where the Java client puts it, and messages without one are spread.
 	KeepPartition bool
-	// Options configure the client: TLS, SASL, compression, linger and the like.
+	// Linger is how long an idle sink waits for a fuller batch. The default is 2 ms,
+	// and a negative value sends at once.
+	Linger time.Duration
+	// Options configure the client: TLS, SASL, compression and the like.
 	// Those that concern acknowledgements, retries or partitioning are refused.
 	Options []kgo.Opt
 }
@@ -50,7 +60,7 @@ func NewSink(config SinkConfig) *Sink {
 
 // Info implements [connector.Sink].
 func (s *Sink) Info() connector.Info {
-	return connector.Info{System: system, Topic: s.config.Topic, Err: s.err}
+	return connector.Info{System: system, Topic: s.config.Topic, MaxBatch: maxFlight, Linger: cmp.Or(s.config.Linger, defaultLinger), Err: s.err}
 }
 
 // Open implements [connector.Sink].

@@ -18,10 +18,12 @@ func (s sink) Info() connector.Info { return connector.Info{System: system, Topi
 
 func (s sink) Open(context.Context, connector.Host) (connector.Writer, error) { return s, nil }
 
-func (s sink) Write(_ context.Context, w *connector.Write) error {
-	r := message.Record{Origin: message.Origin{Topic: w.Topic}, Value: bytes.Clone(w.Value)}
-	r.Key, r.Headers, r.Time = w.Envelope.Outgoing()
-	s.topic.Append(r)
+func (s sink) Write(_ context.Context, batch []connector.Write) error {
+	for _, w := range batch {
+		r := message.Record{Origin: message.Origin{Topic: w.Topic}, Value: bytes.Clone(w.Value)}
+		r.Key, r.Headers, r.Time = w.Envelope.Outgoing()
+		s.topic.Append(r)
+	}
 	return nil
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/braid-go/braid/connector"
 	"github.com/braid-go/braid/internal/acktree"
+	"github.com/braid-go/braid/message"
 	"github.com/braid-go/braid/metadata"
 )
 
@@ -41,6 +42,13 @@ type batch struct {
 	next  int   // the first record that has not started
 }
 
+func (b *batch) record(i int) (r message.Record) {
+	r.Origin = b.Records.Origin(i)
+	r.Value, _ = b.Records.Value(i)
+	r.Key, r.Headers, r.Time = b.Records.Attributes(i)
+	return r
+}
+
 func (b *batch) load(from, to int) Load { return Load{to - from, b.ends[to] - b.ends[from]} }
 
 // chunk is records of one batch that were started together.
@@ -59,8 +67,9 @@ func (a *assignment) Deliver(cb connector.Batch) {
 	if n == 0 {
 		return
 	}
-	columns := append([]metadata.Column{metadata.NewColumn(cb.Records.Record)}, cb.Metadata...)
-	b := &batch{Batch: cb, table: metadata.NewTable(columns...), ends: make([]int, n+1)}
+	b := &batch{Batch: cb, ends: make([]int, n+1)}
+	b.table = metadata.NewTable(append([]metadata.Column{metadata.NewColumn(b.record)}, cb.Metadata...)...)
+	b.table.Records = cb.Records
 	for i := range n {
 		_, size := cb.Records.Value(i)
 		b.ends[i+1] = b.ends[i] + size
@@ -218,7 +227,7 @@ func (a *assignment) check(c *chunk, node *acktree.Node) {
 	}
 	a.stuck = true
 	if !node.Futile() {
-		a.source.blockage = fmt.Errorf("cannot commit %v: %w", c.batch.Records.Record(c.first+c.done).Origin, o.Err)
+		a.source.blockage = fmt.Errorf("cannot commit %v: %w", c.batch.Records.Origin(c.first+c.done), o.Err)
 	}
 }
 

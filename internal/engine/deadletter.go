@@ -70,11 +70,7 @@ func DeadLetterSink(p *Policy, sink connector.Sink) {
 
 // needsInput reports whether the dead letter of a message would be made of the stage's input.
 func (p *Policy) needsInput(meta metadata.Set) bool {
-	if p.Action != DeadLetter {
-		return false
-	}
-	_, read := metadata.Get[message.Record](meta)
-	return p.letters.sink == nil || !read
+	return p.Action == DeadLetter && (p.letters.sink == nil || message.Envelope{}.WithMetadata(meta).Origin().System == "")
 }
 
 // newOutlet returns a way into the stage's dead-letter channel that any goroutine may use.

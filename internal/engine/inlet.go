@@ -93,7 +93,7 @@ func Submit[T any](ctx context.Context, h *Inlet, m message.Message[T]) (message
 	}
 	node.Observe(acktree.ObserverFunc(func(acktree.Outcome) { in.settled(node, load) }))
 	meta := m.Metadata().Child()
-	in.queue.(queue[T]).push(item[T]{node, meta, m.Payload})
+	in.queue.(queue[T]).push(node, meta, m.Payload)
 	return message.Envelope(envelope.New(node, meta, nil)), nil
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/braid-go/braid/internal/acktree"
 	"github.com/braid-go/braid/internal/syncx"
+	"github.com/braid-go/braid/metadata"
 )
 
 // stuckAfter is how long a full pool with idle workers waits for its busy keys.
@@ -84,18 +85,21 @@ func (p *pool[T]) keyOf(it *item[T]) (hash uint64, err error) {
 		})
 	default:
 		env := p.stage.envelope(it.node, it.meta)
-		r, _ := env.Record()
-		if r.Key == nil {
-			r.Key = env.Target().Key
+		key := env.Key()
+		if table, _ := it.meta.Row(); table == nil { // a stage may have set another
+			if r, _ := env.Record(); r.Key != nil {
+				key = r.Key
+			}
 		}
-		if r.Key != nil {
-			hash = maphash.Bytes(p.seed, r.Key) | 1
+		if key != nil {
+			hash = maphash.Bytes(p.seed, key) | 1
 		}
 	}
 	return hash, err
 }
 
-func (p *pool[T]) push(it item[T]) {
+func (p *pool[T]) push(node *acktree.Node, meta metadata.Set, payload T) {
+	it := item[T]{node, meta, payload}
 	key, err := p.keyOf(&it)
 	size := p.size(it.payload)
 	p.mu.Lock()

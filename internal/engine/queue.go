@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"slices"
-	"sync"
 	"time"
 
 	"github.com/braid-go/braid/internal/acktree"
@@ -57,7 +55,7 @@ type item[T any] struct {
 type queue[T any] interface {
 	holder
 	// push blocks while the queue is full.
-	push(item[T])
+	push(*acktree.Node, metadata.Set, T)
 	// serve runs one worker until the queue is closed.
 	serve(s *strand, step func(T))
 }
@@ -100,111 +98,39 @@ func (it *item[T]) run(st *stage, s *strand, step func(T)) {
 	}
 }
 
-// line is the queue of a stage with one worker, who takes all that has arrived at
-// once. So the lock is seldom contended, and no message waits for others.
+// line is the queue of a stage with one worker.
 type line[T any] struct {
-	stage *stage
-	size  func(T) int
-
-	mu                sync.Mutex
-	notEmpty, notFull sync.Cond
-	limit             bound // half for each of the two lists
-	arrived           []item[T]
-	bytes             int
-	closed, asleep    bool
-	taken             []item[T]
+	buffer[item[T]]
+	size func(T) int
 
 	_    [64]byte
-	done int // how many of taken the worker is through with; read with syncx.Peek
+	done int // how many of those taken the worker is through with; read with syncx.Peek
 }
 
 func newLine[T any](st *stage, limit bound) *line[T] {
-	q := &line[T]{stage: st, size: sizer[T](), limit: limit}
-	q.notEmpty.L, q.notFull.L = &q.mu, &q.mu
+	q := &line[T]{size: sizer[T]()}
+	q.init(st, limit, func(it *item[T]) (*acktree.Node, int) { return it.node, q.size(it.payload) })
 	return q
 }
 
-func (q *line[T]) push(it item[T]) {
-	size := q.size(it.payload)
-	q.mu.Lock()
-	for !(Load{2 * len(q.arrived), 2 * q.bytes}).below(q.limit.Load) && !q.closed {
-		q.notFull.Wait()
-	}
-	if q.closed {
-		q.mu.Unlock()
-		q.stage.abandon(it.node)
-		return
-	}
-	q.arrived, q.bytes = append(q.arrived, it), q.bytes+size
-	wake := q.asleep
-	q.asleep = false
-	q.mu.Unlock()
-	if wake {
-		q.notEmpty.Signal()
+func (q *line[T]) push(node *acktree.Node, meta metadata.Set, payload T) {
+	if it := q.reserve(node, q.size(payload)); it != nil {
+		it.node, it.meta, it.payload = node, meta, payload
+		q.publish()
 	}
 }
 
 func (q *line[T]) serve(s *strand, step func(T)) {
-	for taken := q.take(); len(taken) > 0; taken = q.take() {
+	for taken := q.take(0); len(taken) > 0; taken = q.take(0) {
 		for i := range taken {
-			taken[i].run(q.stage, s, step)
-			q.done = i + 1
+			q.done = i
+			taken[i].run(q.owner, s, step)
 		}
 	}
 }
-
-func (q *line[T]) take() []item[T] {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	q.limit.note(len(q.taken))
-	clear(q.taken)
-	q.taken, q.done = q.taken[:0], 0
-	for len(q.arrived) == 0 && !q.closed {
-		q.asleep = true
-		q.notEmpty.Wait()
-	}
-	q.taken, q.arrived, q.bytes = q.arrived, q.taken, 0
-	q.notFull.Broadcast()
-	return q.taken
-}
-
-// waiting returns what the worker has taken and not begun.
-func (q *line[T]) waiting() []item[T] { return q.taken[min(syncx.Peek(&q.done)+1, len(q.taken)):] }
 
 func (q *line[T]) each(visit func(acktree.Position, Holding)) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	for _, items := range [][]item[T]{q.waiting(), q.arrived} {
-		for i := range items {
-			visit(items[i].node.Position(), Queued)
-		}
-	}
+	q.buffer.each(syncx.Peek(&q.done)+1, func(p acktree.Position) { visit(p, Queued) })
 }
 
-func (q *line[T]) count(s *Stats) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	s.Queued += len(q.waiting()) + len(q.arrived)
-}
-
-func (q *line[T]) purge() {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	q.arrived = slices.DeleteFunc(q.arrived, func(it item[T]) bool {
-		drop := q.closed || it.node.Futile()
-		if drop {
-			q.bytes -= q.size(it.payload)
-			q.stage.abandon(it.node)
-		}
-		return drop
-	})
-	q.notFull.Broadcast()
-}
-
-func (q *line[T]) close() {
-	q.mu.Lock()
-	q.closed = true
-	q.mu.Unlock()
-	q.purge()
-	q.notEmpty.Broadcast()
-}
+func (q *line[T]) count(s *Stats) { s.Queued += q.length(syncx.Peek(&q.done) + 1) }

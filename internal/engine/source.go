@@ -389,7 +389,7 @@ func (s *source) oldest() (u unsettled) {
 	for _, a := range s.assignments {
 		if len(a.chunks) > 0 && (u.node == nil || a.movedAt.Before(u.since)) {
 			c := a.chunks[0]
-			u = unsettled{&c.nodes[c.done], c.batch.Records.Record(c.first + c.done).Origin.String(), c.startedAt, a.movedAt}
+			u = unsettled{&c.nodes[c.done], c.batch.Records.Origin(c.first + c.done).String(), c.startedAt, a.movedAt}
 		}
 	}
 	return u

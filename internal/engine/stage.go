@@ -82,8 +82,9 @@ func (st *stage) Logger() *slog.Logger { return st.log }
 
 // Fail implements connector.Host.
 func (st *stage) Fail(err error) {
-	st.broken.Store(true)
-	st.run.fail(fmt.Errorf("stage %q: %w", st.Name, err))
+	if !st.broken.Swap(true) {
+		st.run.fail(fmt.Errorf("stage %q: %w", st.Name, err))
+	}
 }
 
 // Report implements connector.Host.
@@ -163,7 +164,7 @@ func withInput[I any](build func(*worker) func(I)) func(*stage) func(*strand, in
 		}
 		q := startQueue(st, st.bufferBound(), build)
 		return func(s *strand, _ int) any {
-			return func(payload I) { q.push(item[I]{node: s.node, meta: s.meta, payload: payload}) }
+			return func(payload I) { q.push(s.node, s.meta, payload) }
 		}
 	}
 }

@@ -48,7 +48,6 @@ func (st *stage) stats() Stats {
 	for _, h := range st.holders {
 		h.count(&s)
 	}
-	s.Succeeded = max(s.Succeeded, 0)
 	if st.entry != nil {
 		st.entry.count(&s)
 	}

@@ -19,7 +19,6 @@ type worker struct {
 	stage                      *stage
 
 	// An operator may set these.
-	gate    func()                // waits for what a timeout is not to count
 	finish  func(err error) error // runs after each attempt, also one that panicked
 	discard func()                // undoes an attempt that has failed
 
@@ -84,9 +83,6 @@ func attempts[I, O any](w *worker, call func(context.Context, I) (O, error), the
 // begin starts an attempt and returns its context.
 func (w *worker) begin() context.Context {
 	if timeout := w.stage.Policy.Timeout; timeout > 0 {
-		if w.gate != nil {
-			w.gate()
-		}
 		w.attemptCtx, w.cancel = context.WithTimeout(w.ctx, timeout)
 		return w.attemptCtx
 	}
@@ -98,7 +94,8 @@ func (w *worker) begin() context.Context {
 func (w *worker) end(err error) Verdict {
 	if w.cancel != nil {
 		err = w.stage.overran(w.attemptCtx, err)
-		w.stopClock()
+		w.cancel()
+		w.cancel = nil
 	}
 	if w.finish != nil {
 		err = w.finish(err)
@@ -115,13 +112,6 @@ func (w *worker) end(err error) Verdict {
 		return Filtered
 	}
 	return w.failed(err)
-}
-
-func (w *worker) stopClock() {
-	if w.cancel != nil {
-		w.cancel()
-		w.cancel = nil
-	}
 }
 
 func (w *worker) failed(err error) Verdict {
@@ -155,7 +145,7 @@ func (w *worker) forget() {
 }
 
 // overran returns the error of an attempt, which has failed if its time is up,
-// whatever it returned.
+// whatever it returned. The message is not to blame if the connector reports an outage.
 func (st *stage) overran(attempt context.Context, err error) error {
 	if !errors.Is(attempt.Err(), context.DeadlineExceeded) {
 		return err
@@ -163,11 +153,6 @@ func (st *stage) overran(attempt context.Context, err error) error {
 	if err == nil || errors.Is(err, errFiltered) {
 		err = context.DeadlineExceeded
 	}
-	return st.timedOut(err)
-}
-
-// timedOut does not blame the message if the connector has reported an outage.
-func (st *stage) timedOut(err error) error {
 	err = fmt.Errorf("timed out after %v: %w", st.Policy.Timeout, err)
 	st.mu.Lock()
 	defer st.mu.Unlock()

@@ -19,33 +19,32 @@ const (
 // inherited are the settings that a new destination takes from the source.
 var inherited = []string{"cleanup.policy", "retention.ms", "retention.bytes", "delete.retention.ms", sizeLimit}
 
-// prepare makes sure that the destination can hold an exact copy of the source,
-// and returns how many partitions it has at least.
-func prepare(ctx context.Context, from, to *side, logger *slog.Logger) (int32, error) {
+// prepare makes sure that the destination can hold an exact copy of the source.
+func prepare(ctx context.Context, from, to *side, logger *slog.Logger) error {
 	if err := checkDistinct(ctx, from, to); err != nil {
-		return 0, err
+		return err
 	}
 	needed, err := from.partitions(ctx)
 	if err != nil {
-		return 0, err
+		return err
 	}
 	have, err := to.partitions(ctx)
 	if errors.Is(err, errMissing) {
 		if err = createLike(ctx, from, to, needed); err == nil {
 			logger.Info("created the destination", "topic", to.Topic, "partitions", needed)
-			return needed, nil
+			return nil
 		}
 		if errors.Is(err, kerr.TopicAlreadyExists) { // Another member of the group was quicker.
 			have, err = to.partitions(ctx)
 		}
 	}
 	if err != nil {
-		return 0, err
+		return err
 	}
 	if have < needed {
-		return 0, fmt.Errorf("%v has too few partitions, %d for the source's %d: add partitions, or name another topic", to, have, needed)
+		return fmt.Errorf("%v has too few partitions, %d for the source's %d: add partitions, or name another topic", to, have, needed)
 	}
-	return have, checkSettings(ctx, from, to, logger)
+	return checkSettings(ctx, from, to, logger)
 }
 
 func checkDistinct(ctx context.Context, from, to *side) error {

@@ -5,13 +5,12 @@ package replicate
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/braid-go/braid/ack"
 	"github.com/braid-go/braid/codec"
 	"github.com/braid-go/braid/connector/kafka"
 	"github.com/braid-go/braid/message"
@@ -44,19 +43,14 @@ type Config struct {
 // Copy is a running copy. It is safe for concurrent use.
 type Copy struct {
 	config   Config
-	to       *side
 	pipeline *pipeline.Pipeline
-	// partitions is how many the destination is known to have. Once the pipeline
-	// runs, only the stage that calls admit uses it.
-	partitions int32
 }
 
 // The names of the stages.
 const (
-	reading   = "read"
-	dropping  = "drop-old"
-	admitting = "admit"
-	writing   = "write"
+	reading  = "read"
+	dropping = "drop-old"
+	writing  = "write"
 )
 
 // Start checks that a faithful copy is possible, creates the destination topic if
@@ -76,11 +70,12 @@ func Start(ctx context.Context, config Config) (*Copy, error) {
 		return nil, err
 	}
 	defer from.admin.Close()
-	if c.to, err = newSide("destination", config.To); err != nil {
+	to, err := newSide("destination", config.To)
+	if err != nil {
 		return nil, err
 	}
-	if c.partitions, err = prepare(ctx, from, c.to, config.Logger); err != nil {
-		c.to.admin.Close()
+	defer to.admin.Close()
+	if err := prepare(ctx, from, to, config.Logger); err != nil {
 		return nil, err
 	}
 	c.pipeline = pipeline.Start(ctx, t, pipeline.Config{Logger: config.Logger})
@@ -89,7 +84,6 @@ func Start(ctx context.Context, config Config) (*Copy, error) {
 
 // Wait blocks until the copy has ended, and returns what [pipeline.Pipeline.Wait] does.
 func (c *Copy) Wait() error {
-	defer c.to.admin.Close()
 	return c.pipeline.Wait()
 }
 
@@ -133,52 +127,29 @@ func (c *Copy) topology() (*topology.Topology, error) {
 	})
 
 	read := topology.NewChannel[[]byte]("read")
-	admitted := topology.NewChannel[[]byte]("admitted")
 	stages := []topology.AnyStage{topology.Read(reading, source, codec.Bytes(), read)}
 	wanted := read
 	if c.config.MaxAge > 0 {
 		wanted = topology.NewChannel[[]byte]("recent")
-		stages = append(stages, topology.Filter(dropping, read, wanted, c.recent))
+		stages = append(stages, topology.Filter(dropping, read, wanted, newerThan(c.config.MaxAge)))
 	}
-	return topology.New(append(stages,
-		topology.MapMessage(admitting, wanted, admitted, c.admit),
-		topology.Write(writing, admitted, codec.Bytes(), sink),
-	)...)
+	return topology.New(append(stages, topology.Write(writing, wanted, codec.Bytes(), sink))...)
 }
 
-// recent keeps a record that has no timestamp, since its age is not known.
-func (c *Copy) recent(m record) bool {
-	at := m.Time()
-	return at.IsZero() || time.Since(at) <= c.config.MaxAge
-}
-
-// noTimestamp is how Kafka writes that a record has none.
-var noTimestamp = time.UnixMilli(-1)
-
-// admit covers the two cases in which the sink would not make an exact copy: it
-// would wait for ever for a missing partition, and stamp a record that has no time.
-func (c *Copy) admit(ctx context.Context, m record) (record, error) {
-	r, _ := m.Record()
-	if r.Origin.Partition >= c.partitions {
-		if err := c.findPartition(ctx, r.Origin.Partition); err != nil {
-			return m, err
+// newerThan keeps the records that are at most maxAge old, and those whose age is not
+// known. It reads the clock once a millisecond: once a record would cost a tenth of the copy.
+func newerThan(maxAge time.Duration) func(record) bool {
+	var (
+		cutoff time.Time
+		fresh  atomic.Bool
+	)
+	return func(m record) bool {
+		if !fresh.Load() {
+			cutoff = time.Now().Add(-maxAge).Round(0)
+			fresh.Store(true)
+			time.AfterFunc(time.Millisecond, func() { fresh.Store(false) })
 		}
+		at := m.Time()
+		return !at.Before(cutoff) || at.IsZero()
 	}
-	if r.Time.IsZero() {
-		return m.WithTarget(kafka.Target{Time: noTimestamp}), nil
-	}
-	return m, nil
-}
-
-// findPartition asks whether the destination has grown as the source has.
-func (c *Copy) findPartition(ctx context.Context, partition int32) error {
-	partitions, err := c.to.partitions(ctx)
-	if err != nil {
-		return ack.Unavailable(err)
-	}
-	if c.partitions = partitions; partition >= partitions {
-		return fmt.Errorf("the source has gained partition %d, but %v has only %d: "+
-			"add partitions there and run again; nothing is lost", partition, c.to, partitions)
-	}
-	return nil
 }

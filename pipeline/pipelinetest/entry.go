@@ -13,6 +13,7 @@ import (
 	"github.com/braid-go/braid/connector"
 	"github.com/braid-go/braid/internal/engine"
 	"github.com/braid-go/braid/message"
+	"github.com/braid-go/braid/metadata"
 )
 
 var notStarted = ack.Outcome{Status: ack.Abandoned, Err: errors.New("the pipeline stopped before this input")}
@@ -77,7 +78,7 @@ func (r *rig) newEntry(name string, carries reflect.Type, info connector.Info, e
 				r.check(fmt.Errorf("the codec of %q cannot encode input %d, so send it with Records: %w", name, len(e.records), err))
 			}
 			e.given[e.add(record)] = m
-			e.annotated = e.annotated || m.Metadata().Extended()
+			e.annotated = e.annotated || m.Metadata() != (metadata.Set{})
 		}
 	}
 	return e

@@ -26,13 +26,22 @@ type exit struct {
 
 func (x *exit) collect(m message.Message[any]) { x.messages = append(x.messages, m) }
 
-func (x *exit) Info() connector.Info { return x.info }
+func (x *exit) Info() connector.Info {
+	return connector.Info{System: x.info.System, Topic: x.info.Topic}
+}
 
 func (x *exit) Open(context.Context, connector.Host) (connector.Writer, error) { return x, nil }
 
-func (x *exit) Write(_ context.Context, w *connector.Write) error {
+func (x *exit) Write(_ context.Context, batch []connector.Write) error {
 	x.mu.Lock()
 	defer x.mu.Unlock()
+	for i := range batch {
+		batch[i].Err = x.write(&batch[i])
+	}
+	return nil
+}
+
+func (x *exit) write(w *connector.Write) error {
 	r := message.Record{
 		Origin: message.Origin{System: x.info.System, Topic: w.Topic, Offset: int64(len(x.records))},
 		Value:  bytes.Clone(w.Value),
