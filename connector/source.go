@@ -105,7 +105,7 @@ type Records interface {
 	Value(i int) (value []byte, size int)
 	// Attributes returns the rest of record i, as [message.Record] describes it.
 	Attributes(i int) (key []byte, headers message.Headers, at time.Time)
-	// Origin returns where record i came from.
+	// Origin returns where record i came from. Only the offsets of a batch differ.
 	Origin(i int) message.Origin
 }
 

@@ -72,7 +72,7 @@ func TestOptionsCannotDefeatTheGuarantees(t *testing.T) {
 func TestTuningOptionsSuitBothSides(t *testing.T) {
 	options := []kgo.Opt{
 		kgo.ClientID("id"), kgo.DialTLS(), kgo.FetchMaxBytes(1 << 20), kgo.SessionTimeout(time.Minute),
-		kgo.ProducerLinger(time.Millisecond), kgo.ProducerBatchCompression(kgo.ZstdCompression()),
+		kgo.ProducerBatchCompression(kgo.ZstdCompression()),
 	}
 	assert.NoError(t, sourceFault(func(c *kafka.SourceConfig) { c.Options = options }))
 	assert.NoError(t, kafka.NewSink(kafka.SinkConfig{Brokers: brokers, Options: options}).Info().Err)

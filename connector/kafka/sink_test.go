@@ -212,14 +212,22 @@ func TestMissingDestinationIsWaitedFor(t *testing.T) {
 	p := f.start(read(f.finite()), edit(func(m msg) msg { return m.WithTopic(to) }), write(out, f.mirror("")).DeadLetter(letters.Sink()))
 
 	f.awaitOutage(p, "does not exist")
-	f.CreateTopic(to, 1)
-	f.awaitOutage(p, "has 1 partitions")
-	_, err := f.Admin.UpdatePartitions(f.Context(), 2, to)
-	require.NoError(t, err)
+	f.CreateTopic(to, 2)
 
 	require.NoError(t, f.wait(p))
 	assert.Equal(t, kafkatest.Values(f.Read(f.topic)), kafkatest.Values(f.Await(to, 10)))
 	assert.Empty(t, letters.Records())
+}
+
+func TestTooFewPartitionsStopAndDeadLetterNothing(t *testing.T) {
+	f := setUp(t, 2)
+	f.Produce(f.topic, kafkatest.Numbered(10, 2)...)
+	letters := memory.NewTopic("letters")
+	p := f.start(read(f.finite()), write(in, f.mirror(f.Topic(1))).DeadLetter(letters.Sink()))
+
+	require.ErrorContains(t, f.wait(p), "has 1 partitions, so none with the number 1")
+	assert.Empty(t, letters.Records())
+	assert.Zero(t, f.Committed(f.group, f.topic)[1])
 }
 
 func TestMalformedRecordIsCommittedAfterItsDeadLetter(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/braid-go/braid/ack"
 	"github.com/braid-go/braid/connector"
+	"github.com/braid-go/braid/message"
 	"github.com/braid-go/braid/metadata"
 )
 
@@ -33,6 +34,10 @@ type writer struct {
 	// These are reused from one batch to the next.
 	writes  []write
 	pending []*write
+
+	// The origin that was looked up last, and its batch.
+	table *metadata.Table
+	from  message.Origin
 }
 
 func newWriter(config SinkConfig, host connector.Host) (*writer, error) {
@@ -101,7 +106,8 @@ func (w *writer) prepare(out *write, in *connector.Write) error {
 		return errNoTopic
 	}
 	out.partition, out.explicit = anyPartition, false
-	if table, _ := in.Envelope.Metadata().Row(); table == nil { // a stage has added to it
+	table, _ := in.Envelope.Metadata().Row()
+	if table == nil { // a stage has added to it
 		if partition, ok := metadata.Get[Partition](in.Envelope); ok {
 			if partition < 0 {
 				return ack.Permanent(fmt.Errorf("kafka.Partition(%d) is negative", partition))
@@ -110,8 +116,11 @@ func (w *writer) prepare(out *write, in *connector.Write) error {
 		}
 	}
 	if w.config.KeepPartition && !out.explicit {
-		if from := in.Envelope.Origin(); from.System != "" {
-			out.partition = from.Partition
+		if table == nil || table != w.table { // the rows of a table share their partition
+			w.table, w.from = table, in.Envelope.Origin()
+		}
+		if w.from.System != "" {
+			out.partition = w.from.Partition
 		}
 	}
 

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"os"
+	"runtime"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -81,7 +83,14 @@ func (f *replicateFlags) config() (replicate.Config, error) {
 	}, cmp.Or(missing, fromErr, toErr)
 }
 
+// heapBallast is counted as live by the collector, but never touched. A copy keeps
+// little and allocates fast, so without it a fifth of the CPU goes on collections.
+const heapBallast = 160 << 20
+
 func runReplicate(ctx context.Context, config replicate.Config, out *console) error {
+	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
+		defer runtime.KeepAlive(make([]byte, heapBallast))
+	}
 	config.Logger = slog.New(slog.NewTextHandler(out, nil))
 	began := time.Now()
 	running, err := replicate.Start(ctx, config)

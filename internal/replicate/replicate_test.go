@@ -181,7 +181,7 @@ func TestPartitionsAddedToTheSource(t *testing.T) {
 	j.to.Await(j.To.Topic, 2)
 
 	growSource(3)
-	require.ErrorContains(t, running.Wait(), "the source has gained partition 2")
+	require.ErrorContains(t, running.Wait(), "has 2 partitions, so none with the number 2")
 	assert.Equal(t, kafkatest.Offsets{0: 1, 1: 1}, j.committed())
 
 	grow(j.To.Topic, 3)
