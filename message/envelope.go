@@ -108,6 +108,14 @@ func (e Envelope) Tombstone() bool {
 	return ok
 }
 
+// Outcome returns how the message ended, or false if it has not settled yet. It does not block.
+func (e Envelope) Outcome() (ack.Outcome, bool) {
+	if node := e.inside().Node(); node != nil && node.Settled() {
+		return envelope.Public(node.Outcome()), true
+	}
+	return ack.Outcome{}, false
+}
+
 var errNoPipeline = errors.New("the message is in no pipeline, so it has no outcome")
 
 // Wait blocks until the message has settled, or ctx is done. A handler must not

@@ -52,12 +52,7 @@ func (s Stats) Stage(name string) StageStats {
 func (p *Pipeline) Stats() Stats {
 	var all Stats
 	for _, s := range p.run.Stats() {
-		all = append(all, StageStats{
-			Name: s.Name, Kind: string(s.Kind),
-			Received: s.Received, Succeeded: s.Succeeded, Filtered: s.Filtered, Retried: s.Retried,
-			Skipped: s.Skipped, DeadLettered: s.DeadLettered, Redelivered: s.Redelivered, Failed: s.Failed, Abandoned: s.Abandoned,
-			Queued: s.Queued, Pending: s.Pending, InFlight: s.InFlight, Committed: s.Committed, Lag: s.Lag,
-		})
+		all = append(all, StageStats(s))
 	}
 	return all
 }

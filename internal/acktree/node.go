@@ -109,6 +109,9 @@ func (n *Node) Home() *Home { return n.home }
 // Finished reports whether n has settled and its observers have run.
 func (n *Node) Finished() bool { return finished(n.load()) }
 
+// Settled reports whether the work on n has ended, so that its outcome is final.
+func (n *Node) Settled() bool { return settled(n.load()) }
+
 // Succeeded reports whether n has finished with nothing to report.
 func (n *Node) Succeeded() bool { return n.load()&(holdMask|unborn|observed|tainted) == 0 }
 

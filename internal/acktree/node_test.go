@@ -171,7 +171,9 @@ func TestAClosedSiteAbandonsItsStagedAcknowledgementsNowAndLater(t *testing.T) {
 	early, late := newRoot(), newRoot()
 	s := stage(early, &site)
 	assert.Len(t, site.Open(), 1)
-	site.Close()
+	expired, cancel := context.WithCancel(t.Context())
+	cancel()
+	site.Close(expired)
 	stage(late, &site)
 	s.Complete(failed)
 

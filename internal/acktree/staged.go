@@ -1,10 +1,12 @@
 package acktree
 
 import (
+	"context"
 	"errors"
 	"sync"
 	"sync/atomic"
 
+	"github.com/braid-go/braid/internal/syncx"
 	"github.com/braid-go/braid/metadata"
 )
 
@@ -16,9 +18,10 @@ type Site struct {
 	// OnMisuse is told when an acknowledgement was asked of a settled message.
 	OnMisuse func(err error)
 
-	mu     sync.Mutex
-	open   map[*Staged]struct{}
-	closed bool
+	mu      sync.Mutex
+	open    map[*Staged]struct{}
+	closed  bool
+	emptied syncx.Signal // fires when the last one completes after Close
 }
 
 // Staged is one hold that user code completes.
@@ -69,7 +72,9 @@ func (s *Staged) claim() bool {
 	}
 	if s.site != nil {
 		s.site.mu.Lock()
-		delete(s.site.open, s)
+		if delete(s.site.open, s); s.site.closed && len(s.site.open) == 0 {
+			defer s.site.emptied.Fire()
+		}
 		s.site.mu.Unlock()
 	}
 	return true
@@ -119,11 +124,13 @@ func (site *Site) Open() []*Staged {
 	return open
 }
 
-// Close abandons the open acknowledgements, and any that are taken later.
-func (site *Site) Close() {
+// Close waits for the open acknowledgements until ctx is done. It abandons those
+// that are left, and any that are taken later.
+func (site *Site) Close(ctx context.Context) {
 	site.mu.Lock()
 	site.closed = true
 	site.mu.Unlock()
+	_ = site.emptied.Await(ctx, func() bool { return len(site.Open()) == 0 })
 	for _, s := range site.Open() {
 		s.Complete(Outcome{Abandoned, ErrAbandoned})
 	}

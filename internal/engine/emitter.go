@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/braid-go/braid/ack"
 	"github.com/braid-go/braid/internal/acktree"
@@ -35,10 +36,11 @@ type emitter struct {
 	ports    map[string]any
 	withhold bool // outputs wait for the attempt to succeed
 
-	lock  *syncx.Lock
-	call  uint64       // the number of the call that may emit
-	fault error        // why an Emit of this call failed
-	held  []heldOutput // in the order of their emits
+	lock         *syncx.Lock
+	call         uint64       // the number of the call that may emit
+	withheldCall uint64       // a call that has asked for its outputs to wait
+	fault        error        // why an Emit of this call failed
+	held         []heldOutput // in the order of their emits
 }
 
 // heldOutput is a withheld message. Its payload is the next one in its port's list.
@@ -121,8 +123,12 @@ func (p *port[T]) Emit(_ context.Context, permit envelope.Permit, env envelope.E
 	node, meta, err := p.admit(permit, env)
 	switch {
 	case node == nil:
-	case p.withhold && permit.Staged == nil:
+	case permit.Staged == nil && (p.withhold || p.withheldCall == permit.Call):
 		p.held, p.payloads = append(p.held, heldOutput{node, meta, p}), append(p.payloads, payload)
+	case permit.Staged == nil && p.w.timed:
+		began := time.Now()
+		deliver(p.strand, p.step, node, meta, payload)
+		p.w.downstream += time.Since(began)
 	default:
 		deliver(p.strand, p.step, node, meta, payload)
 	}
@@ -141,6 +147,15 @@ func (p *port[T]) dropHeld() {
 }
 
 func (e *emitter) Sibling(channel string) any { return e.ports[channel] }
+
+// Withhold implements envelope.Port.
+func (e *emitter) Withhold(permit envelope.Permit) {
+	e.lock.Lock()
+	defer e.lock.Unlock()
+	if permit.Call == e.call {
+		e.withheldCall = e.call
+	}
+}
 
 // Refuse implements envelope.Port.
 func (e *emitter) Refuse(permit envelope.Permit, err error) error {

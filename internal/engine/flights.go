@@ -34,6 +34,7 @@ func startFlights(wr *writer, info connector.Info) *flights {
 	f.init(st, fixedBound(Load{2 * info.MaxBatch, 2 * flightBytes}), func(w *connector.Write) (*acktree.Node, int) {
 		return nodeOf(w.Envelope), len(w.Value)
 	})
+	wr.worker.pipelined = true
 	st.holders = append(st.holders, f)
 	st.run.tasks = append(st.run.tasks, f.serve)
 	return f
@@ -42,6 +43,10 @@ func startFlights(wr *writer, info connector.Info) *flights {
 // board adds the message in the worker's hand to the next batch.
 func (f *flights) board(topic string, value []byte) {
 	s, st := f.worker.strand, f.stage
+	if w := f.worker; w.write != nil {
+		s.node.Release()
+		s.node, w.write = w.write, nil
+	}
 	if st.Policy.needsInput(s.meta) {
 		s.meta = s.meta.Replace(letterInput{f.worker.input()})
 	}

@@ -97,6 +97,10 @@ type Node struct {
 	InFlight    Load
 	Policy      Policy
 
+	Payload      reflect.Type // what its function is given
+	Hooks        []Hooks
+	Initializers []any // functions from a message to the same message
+
 	// Faults are the mistakes made in declaring the stage.
 	Faults []string
 
@@ -174,6 +178,25 @@ func (g *Graph) Rebuild(declared []Node) (*Graph, error) {
 
 // Nodes returns a copy of the nodes.
 func (g *Graph) Nodes() []Node { return slices.Clone(g.nodes) }
+
+// Declared is a Node whose fields are hidden, for a public type to be defined on.
+type Declared struct{ node Node }
+
+// Hide wraps a node.
+func Hide(n Node) Declared { return Declared{n} }
+
+// Node unwraps it.
+func (d Declared) Node() Node { return d.node }
+
+// Intercept returns the graph with the hooks and initializers that add gives its nodes.
+func (g *Graph) Intercept(add func(Node) Node) *Graph {
+	next := &Graph{g.Nodes(), g.defaults}
+	for i, n := range next.nodes {
+		n = add(n)
+		next.nodes[i].Hooks, next.nodes[i].Initializers = n.Hooks, n.Initializers
+	}
+	return next
+}
 
 // edge is one end of a channel.
 type edge struct {

@@ -99,7 +99,7 @@ func (r *Run) leftovers() error {
 	}
 	left, unconfirmed := 0, 0
 	for _, s := range r.Stats() {
-		if left += s.InFlight; s.Kind == KindSink {
+		if left += s.InFlight; Kind(s.Kind) == KindSink {
 			unconfirmed += s.Pending
 		}
 	}

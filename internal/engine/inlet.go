@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"reflect"
 	"sync"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/braid-go/braid/internal/envelope"
 	"github.com/braid-go/braid/internal/syncx"
 	"github.com/braid-go/braid/message"
+	"github.com/braid-go/braid/metadata"
 )
 
 // ErrStopped reports that a pipeline has stopped, or is stopping.
@@ -42,14 +44,21 @@ type inlet struct {
 
 // NewInlet declares an inlet stage.
 func NewInlet[T any](name string, out Channel) Node {
-	n := Node{Name: name, Kind: KindInlet, Out: []Channel{out}, Inlet: new(Inlet)}
+	n := Node{Name: name, Kind: KindInlet, Out: []Channel{out}, Inlet: new(Inlet), Payload: reflect.TypeFor[T]()}
 	n.bind = func(st *stage) func(*strand, int) any {
 		in := &inlet{stage: st, limit: st.inFlightLimit(), unsettled: map[*acktree.Node]time.Time{}}
 		in.home = st.run.forest.NewHome(in, nil)
 		// The queue has room for all that is admitted, so only admit waits, and it heeds the caller's context.
 		in.limit.Count = min(in.limit.Count, cmp.Or(st.Buffer, in.limit.Count))
 		in.queue = startQueue(st, fixedBound(Load{math.MaxInt, math.MaxInt}), func(w *worker) func(T) {
-			return attempts(w, func(_ context.Context, payload T) (T, error) { return payload, nil }, output[T](w, 0))
+			s, initialize, next := w.strand, initializer[T](w), output[T](w, 0)
+			if initialize == nil {
+				initialize = func(_ context.Context, payload T) (T, error) { return payload, nil }
+			}
+			return attempts(w, initialize, func(payload T) {
+				s.meta = metadata.Remove[caller](s.meta)
+				next(payload)
+			})
 		})
 		st.entry = in
 		return nil
@@ -93,7 +102,11 @@ func Submit[T any](ctx context.Context, h *Inlet, m message.Message[T]) (message
 	}
 	node.Observe(acktree.ObserverFunc(func(acktree.Outcome) { in.settled(node, load) }))
 	meta := m.Metadata().Child()
-	in.queue.(queue[T]).push(node, meta, m.Payload)
+	sent := meta
+	if len(in.Hooks) > 0 {
+		sent = sent.Replace(caller{ctx})
+	}
+	in.queue.(queue[T]).push(node, sent, m.Payload)
 	return message.Envelope(envelope.New(node, meta, nil)), nil
 }
 

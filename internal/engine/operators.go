@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"reflect"
 
 	"github.com/braid-go/braid/ack"
 	"github.com/braid-go/braid/internal/acktree"
@@ -13,7 +14,7 @@ import (
 
 // operator declares a stage with one input. build makes the step of one worker.
 func operator[I any](name string, kind Kind, in Channel, out []Channel, build func(*worker) func(I)) Node {
-	return Node{Name: name, Kind: kind, In: []Channel{in}, Out: out, bind: withInput(build)}
+	return Node{Name: name, Kind: kind, In: []Channel{in}, Out: out, Payload: reflect.TypeFor[I](), bind: withInput(build)}
 }
 
 // inHand returns the message that w has in hand.
@@ -46,7 +47,6 @@ func MapMessage[I, O any](name string, in, out Channel, fn func(context.Context,
 			node = nil
 		}
 		return attempts(w, func(ctx context.Context, payload I) (O, error) {
-			node = nil
 			m, err := fn(ctx, inHand(w, payload))
 			if err != nil {
 				return m.Payload, err
@@ -60,7 +60,7 @@ func MapMessage[I, O any](name string, in, out Channel, fn func(context.Context,
 			if node != s.node {
 				s.node.Release()
 			}
-			s.node, s.meta = node, meta
+			s.node, s.meta, node = node, meta, nil
 			next(payload)
 		})
 	})

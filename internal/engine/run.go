@@ -122,6 +122,11 @@ func (r *Run) main() {
 	defer close(r.done)
 	defer r.cutDrainShort()
 
+	for _, st := range r.stages {
+		for _, stop := range st.startHooks() {
+			defer stop() //nolint:gocritic // each is to run when the run has ended
+		}
+	}
 	for _, wr := range r.writers {
 		r.open(wr.stage, wr.open)
 	}
@@ -195,7 +200,6 @@ func (r *Run) abort() {
 		for _, h := range st.holders {
 			h.close()
 		}
-		st.site.Close()
 	}
 	r.progress.Fire()
 }
@@ -215,6 +219,7 @@ func (r *Run) closeAll() {
 	for _, st := range r.entries {
 		closing(&sources, st, st.entry.disconnect)
 	}
+	r.abandonStaged()
 	stuck := r.group.Wait(ctx)
 	sources.Wait()
 	for _, wr := range r.writers {
@@ -225,6 +230,16 @@ func (r *Run) closeAll() {
 	sinks.Wait()
 	if stuck != nil || r.group.Wait(ctx) != nil {
 		r.report(r.stillRunning())
+	}
+}
+
+// abandonStaged gives the tasks that hold staged acknowledgements a while to notice
+// the cancellation, since their messages' scopes end with them.
+func (r *Run) abandonStaged() {
+	ctx, cancel := context.WithTimeout(context.Background(), r.cfg.CloseTimeout/2)
+	defer cancel()
+	for _, st := range r.stages {
+		st.site.Close(ctx)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"reflect"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -34,19 +35,20 @@ const (
 // Read declares a source stage.
 func Read[T any](name string, src connector.Source, c codec.Codec[T], out Channel) Node {
 	decoder := withInput(func(w *worker) func([]byte) {
-		s := w.strand
+		s, initialize := w.strand, initializer[T](w)
 		return attempts(w, func(ctx context.Context, data []byte) (payload T, err error) {
 			if data == nil {
 				s.meta = s.meta.Add(envelope.Tombstone{})
-				return payload, nil
+			} else if payload, err = c.Decode(ctx, s.node.Home().Owner.(*assignment).Topic, data); err != nil {
+				return payload, codecError("decode", err)
 			}
-			if payload, err = c.Decode(ctx, s.node.Home().Owner.(*assignment).Topic, data); err != nil {
-				err = codecError("decode", err)
+			if initialize != nil {
+				return initialize(ctx, payload)
 			}
-			return payload, err
+			return payload, nil
 		}, output[T](w, 0))
 	})
-	n := Node{Name: name, Kind: KindSource, Out: []Channel{out}, Source: src}
+	n := Node{Name: name, Kind: KindSource, Out: []Channel{out}, Source: src, Payload: reflect.TypeFor[[]byte]()}
 	n.bind = func(st *stage) func(*strand, int) any {
 		s := st.run.newStrand()
 		st.entry = newSource(st, s, decoder(st)(s, 0).(func([]byte)))

@@ -5,24 +5,13 @@ import "github.com/braid-go/braid/internal/syncx"
 // Stats is a stage's counters. Package pipeline documents them.
 type Stats struct {
 	Name string
-	Kind Kind
+	Kind string
 
-	Received     int64
-	Succeeded    int64
-	Filtered     int64
-	Retried      int64
-	Skipped      int64
-	DeadLettered int64
-	Redelivered  int64
-	Abandoned    int64
-	Failed       int64
-
-	Queued  int
-	Pending int
-
-	InFlight  int
-	Committed int64
-	Lag       int64
+	Received, Succeeded, Filtered, Retried     int64
+	Skipped, DeadLettered, Redelivered, Failed int64
+	Abandoned                                  int64
+	Queued, Pending, InFlight                  int
+	Committed, Lag                             int64
 }
 
 // Stats returns the counters of each stage, producers first.
@@ -36,7 +25,7 @@ func (r *Run) Stats() []Stats {
 
 func (st *stage) stats() Stats {
 	s := Stats{
-		Name: st.Name, Kind: st.Kind, Pending: len(st.site.Open()),
+		Name: st.Name, Kind: string(st.Kind), Pending: len(st.site.Open()),
 		Retried: st.counts[Retried].Load(), Skipped: st.counts[Skipped].Load(), DeadLettered: st.counts[DeadLettered].Load(),
 		Redelivered: st.counts[Redelivered].Load(), Abandoned: st.counts[Abandoned].Load(), Failed: st.counts[Failed].Load(),
 	}

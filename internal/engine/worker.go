@@ -22,9 +22,12 @@ type worker struct {
 	finish  func(err error) error // runs after each attempt, also one that panicked
 	discard func()                // undoes an attempt that has failed
 
-	try   func()     // attempts the message in hand until there is a final verdict
-	input func() any // boxes the payload of the message in hand
-	tries tries
+	try          func()     // attempts the message in hand until there is a final verdict
+	input        func() any // boxes the payload of the message in hand
+	inputPointer any
+	tries        tries
+	earlier      int // attempts on the message in hand
+	attempt
 
 	attemptCtx context.Context
 	cancel     context.CancelFunc
@@ -32,6 +35,7 @@ type worker struct {
 
 func (st *stage) newWorker(s *strand) *worker {
 	w := &worker{id: len(st.run.workers), ctx: st.run.work, strand: s, stage: st}
+	w.bindHooks()
 	st.run.workers = append(st.run.workers, w)
 	st.workers = append(st.workers, w)
 	return w
@@ -45,10 +49,14 @@ func (w *worker) envelope() message.Envelope { return w.stage.envelope(w.strand.
 func attempts[I, O any](w *worker, call func(context.Context, I) (O, error), then func(O)) func(I) {
 	var input I
 	s, id, ctx := w.strand, w.id, w.ctx
-	w.input = func() any { return input }
+	w.input, w.inputPointer = func() any { return input }, &input
 	w.try = func() {
 		for v := Retried; v == Retried; {
-			out, err := call(w.begin(), input)
+			var out O
+			err := w.begin()
+			if err == nil {
+				out, err = call(w.callCtx, input)
+			}
 			if v = w.end(err); v == Passed {
 				then(out)
 			}
@@ -63,7 +71,26 @@ func attempts[I, O any](w *worker, call func(context.Context, I) (O, error), the
 			w.try()
 		}
 	}
-	// There is nothing to do around the call, so a first attempt that succeeds is all inline.
+	// In these two, a first attempt that succeeds is all inline.
+	if len(w.calls) > 0 {
+		return func(in I) {
+			s.at, input = id, in
+			w.received++
+			err := w.before()
+			if err == nil {
+				var out O
+				if out, err = call(w.callCtx, in); err == nil {
+					w.after()
+					w.passed++
+					then(out)
+					return
+				}
+			}
+			if w.end(err) == Retried {
+				w.try()
+			}
+		}
+	}
 	keep := p.repeats() || p.Action == DeadLetter // the input is needed after a panic
 	return func(in I) {
 		s.at = id
@@ -80,13 +107,13 @@ func attempts[I, O any](w *worker, call func(context.Context, I) (O, error), the
 	}
 }
 
-// begin starts an attempt and returns its context.
-func (w *worker) begin() context.Context {
+// begin starts an attempt, which goes on only if it returns nil.
+func (w *worker) begin() error {
 	if timeout := w.stage.Policy.Timeout; timeout > 0 {
 		w.attemptCtx, w.cancel = context.WithTimeout(w.ctx, timeout)
-		return w.attemptCtx
+		w.callCtx, w.touched = w.attemptCtx, true
 	}
-	return w.ctx
+	return w.before()
 }
 
 // end judges an attempt and acts on the verdict. After Retried it has waited for
@@ -102,10 +129,14 @@ func (w *worker) end(err error) Verdict {
 	}
 	switch err {
 	case nil:
+		if len(w.calls) > 0 {
+			w.after()
+		}
 		w.passed++
 		w.forget()
 		return Passed
 	case errFiltered: //nolint:errorlint // never wrapped, and this is the hot path
+		w.conclude(Filtered, nil)
 		w.filtered++
 		w.forget()
 		w.strand.node.Release()
@@ -116,11 +147,16 @@ func (w *worker) end(err error) Verdict {
 
 func (w *worker) failed(err error) Verdict {
 	st, node := w.stage, w.strand.node
+	if w.write != nil {
+		w.write.Withdraw()
+		w.write = nil
+	}
 	if w.discard != nil {
 		w.discard()
 	}
 	v := st.judge(node, &w.tries, err)
-	if v == Retried {
+	if w.conclude(v, err); v == Retried {
+		w.earlier++
 		st.counts[Retried].Add(1)
 		if unavailable(err) {
 			st.reportFor(w, err)
@@ -141,7 +177,7 @@ func (w *worker) forget() {
 	if w.tries.outages > 0 {
 		w.stage.reportFor(w, nil)
 	}
-	w.tries = tries{}
+	w.tries, w.earlier = tries{}, 0
 }
 
 // overran returns the error of an attempt, which has failed if its time is up,

@@ -40,6 +40,8 @@ type Port[T any] interface {
 	Emit(ctx context.Context, permit Permit, env Envelope, payload T) error
 	// Sibling returns the port of the same stage for another channel, or nil.
 	Sibling(channel string) any
+	// Withhold keeps the later outputs of the permit's call back until it has succeeded.
+	Withhold(permit Permit)
 	// Refuse fails the permit's message because of a misuse, and returns the error.
 	Refuse(permit Permit, err error) error
 }
