@@ -1,0 +1,155 @@
+package rx
+
+import (
+	"context"
+	"errors"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"github.com/reactivex/rxgo/v2"
+
+	"github.com/braid-go/braid/ack"
+	"github.com/braid-go/braid/message"
+)
+
+var (
+	errCompleted = errors.New("the observable has completed")
+	errNoStream  = ack.Permanent(errors.New("the function returned no stream: return the one that it was given, or one made from it"))
+	errGoexit    = errors.New("an operator's function ended its goroutine")
+)
+
+// drainLimit bounds the wait for an observable that heeds no context and may
+// never close, such as rxgo.Never.
+const drainLimit = 100 * time.Millisecond
+
+// run is one attempt: an observable over some inputs. Its first error is kept as
+// the cause of its context, where no operator can drop or replace it.
+type run struct {
+	ctx    context.Context
+	fail   context.CancelCauseFunc
+	parent message.Envelope // of the items that are not messages
+
+	mu   sync.Mutex // orders enter before the wait in end
+	busy sync.WaitGroup
+}
+
+// observe runs the stream that build makes of the inputs, and emits its items. No
+// function of the user's is running when it returns, and none will start.
+func observe[I, O any](ctx context.Context, parent message.Envelope, inputs []message.Message[I],
+	build func(Stream[I]) Stream[O], emit func(context.Context, message.Message[O]) error,
+) error {
+	r := &run{parent: parent}
+	r.ctx, r.fail = context.WithCancelCause(ctx)
+	defer r.end()
+
+	result := build(Stream[I]{r, r.produce(func(send func(any) bool) {
+		for _, m := range inputs {
+			if !send(m) {
+				return
+			}
+		}
+	})})
+	if result.run != r {
+		return errNoStream
+	}
+	r.each(result.items, func(v any) {
+		m, err := messageOf[O](r, v)
+		if err == nil {
+			err = emit(ctx, m)
+		}
+		if err != nil {
+			r.fail(err)
+		}
+	})
+	// A cancelled observable closes just as a complete one does.
+	return context.Cause(r.ctx)
+}
+
+// end stops what is still running, such as the operators before a Take, and waits for it.
+func (r *run) end() {
+	r.mu.Lock()
+	r.fail(errCompleted)
+	r.mu.Unlock()
+	r.busy.Wait()
+}
+
+// call runs f unless the run is over, and reports whether it succeeded. Its error
+// or panic fails the run, which waits for it.
+func (r *run) call(f func() error) (ok bool) {
+	if !r.enter() {
+		return false
+	}
+	defer r.busy.Done()
+	err := errGoexit
+	defer func() {
+		if v := recover(); v != nil {
+			err = &ack.PanicError{Value: v, Stack: debug.Stack()}
+		}
+		if ok = err == nil; !ok {
+			r.fail(err)
+		}
+	}()
+	err = f()
+	return
+}
+
+func (r *run) enter() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.ctx.Err() != nil {
+		return false
+	}
+	r.busy.Add(1)
+	return true
+}
+
+// produce returns an observable that calls f for each observer. send reports false once the run is over.
+func (r *run) produce(f func(send func(any) bool)) rxgo.Observable {
+	return rxgo.Defer([]rxgo.Producer{func(_ context.Context, next chan<- rxgo.Item) {
+		r.call(func() error {
+			f(func(v any) bool { return rxgo.Of(v).SendContext(r.ctx, next) })
+			return nil
+		})
+	}})
+}
+
+// each visits the values of items until they end or the run does. An error item fails the run.
+func (r *run) each(items rxgo.Iterable, visit func(any)) {
+	ch := items.Observe(rxgo.WithContext(r.ctx))
+	for r.ctx.Err() == nil {
+		select {
+		case <-r.ctx.Done():
+		case item, open := <-ch:
+			switch {
+			case !open:
+				return
+			case item.Error():
+				r.fail(item.E)
+			case r.ctx.Err() == nil:
+				visit(item.V)
+			}
+		}
+	}
+	drain(ch)
+}
+
+// drain frees the operators that send without heeding their context.
+func drain(ch <-chan rxgo.Item) {
+	limit := time.After(drainLimit)
+	for open := true; open; {
+		select {
+		case _, open = <-ch:
+		case <-limit:
+			return
+		}
+	}
+}
+
+// relay returns items behind a goroutine that sees every error in them, and that
+// reads on when the next operator has stopped.
+func (r *run) relay(items rxgo.Iterable) rxgo.Observable {
+	return r.produce(func(send func(any) bool) {
+		r.each(items, func(v any) { send(v) })
+	})
+}

@@ -1,0 +1,40 @@
+// Package rx declares stages that are written with RxGo operators.
+//
+//	rx.Process("copy", in, out, func(s rx.Stream[string]) rx.Stream[string] {
+//		return rx.FlatMap(s, parentAndChild).Delay(time.Second)
+//	})
+//
+// Operators drop, delay and duplicate items, so an item cannot carry the duty to
+// acknowledge. Instead each observable runs over one message, or one bounded
+// batch. Its outputs descend from those inputs, its completion releases them, and
+// an error, a panic or a cancellation fails them.
+//
+// The common operators are typed, and [Pipe] gives all the others.
+package rx
+
+import (
+	"context"
+
+	"github.com/braid-go/braid/message"
+	"github.com/braid-go/braid/topology"
+)
+
+// DefaultConcurrency is how many messages a [Process] stage has in hand at once,
+// unless [topology.Stage.Concurrency] says otherwise.
+const DefaultConcurrency = 256
+
+// Process declares a stage that runs an observable over each message. build is
+// called for every attempt, with a stream of that one message. The message is done
+// when the stream that build returns has completed, and all its items are done.
+//
+// Unlike other stages it is concurrent by default, so that one message's delay
+// does not hold up the next: see [DefaultConcurrency]. Messages with the same key
+// still run one after the other.
+func Process[I, O any](name string, in topology.Channel[I], out topology.Channel[O], build func(Stream[I]) Stream[O]) topology.Stage[I] {
+	if build == nil {
+		return topology.Process(name, in, out, nil)
+	}
+	return topology.Process(name, in, out, func(ctx context.Context, m message.Message[I], out message.Emitter[O]) error {
+		return observe(ctx, m.Envelope, []message.Message[I]{m}, build, out.Emit)
+	}).Concurrency(DefaultConcurrency)
+}
