@@ -302,12 +302,12 @@ func (p *producer) land(ctx context.Context) error {
 	if p.via.Client == nil {
 		return nil
 	}
+	defer p.flying.Store(nil) // Also if ctx is done: there may be no later call to do it.
 	if err := p.via.Flush(ctx); err != nil {
 		return err
 	}
 	<-p.landed // Flush does not wait for records that the client turned away.
 	p.via = cluster{}
-	p.flying.Store(nil)
 	return nil
 }
 

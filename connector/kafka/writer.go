@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -35,6 +36,9 @@ type writer struct {
 	writes  []write
 	pending []*write
 
+	interrupted []connector.Write // the last batch, if its call returned before its answers
+	fatal       error             // what has stopped the pipeline
+
 	// The origin that was looked up last, and its batch.
 	table *metadata.Table
 	from  message.Origin
@@ -65,36 +69,75 @@ func (w *writer) start(ctx context.Context) error {
 	return nil
 }
 
-// Write implements [connector.Writer]. It waits out any outage.
+// Write implements [connector.Writer]. It waits out any outage. If ctx ends the wait,
+// that says nothing about a record, so the error is marked as unavailable.
 func (w *writer) Write(ctx context.Context, batch []connector.Write) error {
-	// The client may still have the records of a call that timed out.
-	if err := w.producer.land(ctx); err != nil {
-		return err
+	if w.fatal != nil { // These records would overtake those that it has failed.
+		return ack.Unavailable(w.fatal)
 	}
-	w.writes, w.pending = slices.Grow(w.writes[:0], len(batch))[:len(batch)], w.pending[:0]
+	// The client may still have the records of a call that was interrupted.
+	if err := w.producer.land(ctx); err != nil {
+		return unconfirmed(err)
+	}
+	written := w.writtenMeanwhile(batch)
+	w.resize(len(batch))
 	for i := range batch {
 		next := &w.writes[i]
-		if next.err = w.prepare(next, &batch[i]); next.err == nil {
+		if i < len(written) && written[i] {
+			next.err = nil
+		} else if next.err = w.prepare(next, &batch[i]); next.err == nil {
 			next.err, w.pending = errUnsent, append(w.pending, next)
 		}
 	}
-	fatal := w.producer.send(ctx, w.pending)
-	if fatal != nil && ctx.Err() != nil {
-		return fatal
+	err := w.producer.send(ctx, w.pending)
+	if err != nil && ctx.Err() != nil {
+		w.interrupted = slices.Clone(batch)
+		return unconfirmed(err)
 	}
-	if fatal != nil {
-		w.health.host.Fail(fatal)
+	if w.fatal = err; err != nil {
+		w.health.host.Fail(err)
 	}
+	w.health.set(ofWrites, nil) // The record that was held up may have been abandoned.
 	for i := range batch {
 		switch err := w.writes[i].err; {
 		case err == nil:
 		case ack.IsPermanent(err):
 			batch[i].Err = err
 		default:
-			batch[i].Err = ack.Unavailable(fatal) // no record is to blame, so none may be dead-lettered
+			batch[i].Err = ack.Unavailable(w.fatal) // no record is to blame, so none may be dead-lettered
 		}
 	}
 	return nil
+}
+
+func unconfirmed(cause error) error {
+	return ack.Unavailable(fmt.Errorf("the broker has not confirmed a write: %w", cause))
+}
+
+// writtenMeanwhile tells which of the first records of a batch repeat those of an
+// interrupted call that the broker has confirmed since. To send them again would
+// write another copy at each timeout. The engine repeats records in their order,
+// less those that it has abandoned.
+func (w *writer) writtenMeanwhile(batch []connector.Write) (written []bool) {
+	for i, earlier := range w.interrupted {
+		if len(written) == len(batch) {
+			break
+		}
+		next := &batch[len(written)]
+		if next.Envelope == earlier.Envelope && next.Topic == earlier.Topic && bytes.Equal(next.Value, earlier.Value) {
+			written = append(written, w.writes[i].err == nil)
+		}
+	}
+	w.interrupted = nil
+	return written
+}
+
+// resize makes room for n writes, and lets go of the records beyond them, each of
+// which may hold a whole fetch in memory.
+func (w *writer) resize(n int) {
+	clear(w.writes[min(n, len(w.writes)):])
+	clear(w.pending)
+	w.writes, w.pending = slices.Grow(w.writes[:0], n)[:n], w.pending[:0]
 }
 
 var errUnsent = errors.New("not sent")
