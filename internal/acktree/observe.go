@@ -50,8 +50,13 @@ func (n *Node) Observe(o Observer) {
 }
 
 func (c *Cell) notify(outcome Outcome) {
-	if o, ok := c.Value.(Observer); ok && !c.ran.Swap(true) {
-		o.Settled(outcome)
+	switch v := c.Value.(type) {
+	case cleaner:
+		v.clean()
+	case Observer:
+		if !c.ran.Swap(true) {
+			v.Settled(outcome)
+		}
 	}
 }
 
