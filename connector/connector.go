@@ -27,6 +27,9 @@ type Info struct {
 	// Redelivers is set by a source that can deliver a single record again. It
 	// must do so for each record that [Batch.Settled] reports as failed.
 	Redelivers bool
+	// Prefetch is how many uncommitted records the broker gives a source at most, or
+	// 0 if it has no such limit. Batches do not wait for more than that.
+	Prefetch int
 	// MaxBatch is the most records that a sink takes in one write. If it is more
 	// than 1, the sink is pipelined: the next batch gathers while one is written.
 	MaxBatch int

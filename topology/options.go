@@ -71,7 +71,7 @@ func (s Stage[I]) AlsoTo(channels ...AnyChannel) Stage[I] {
 	for _, ch := range channels {
 		s.n.Out, _ = withChannel(s.n.Out, ch.channel())
 	}
-	return s.faultIf(s.n.Kind != engine.KindProcess, "AlsoTo is for Process stages: use Route or NewBroadcast here")
+	return s.faultIf(!s.n.Emits, "AlsoTo is for Process stages: use Route or NewBroadcast here")
 }
 
 // Label attaches a label, by which interceptors and visitors can select the stage.

@@ -83,8 +83,8 @@ func newJoin(state uint64, parents []*Node) *Node {
 	return &j.Node
 }
 
-// joinParents returns the parents of a join, and nil for any other node.
-func (n *Node) joinParents() []*Node {
+// Parents returns the parents of a join, and nil for any other node.
+func (n *Node) Parents() []*Node {
 	if n.load()&joined != 0 {
 		for c := n.cells.Load(); c != nil; c = c.next {
 			if j, ok := c.Value.(*joinNode); ok {
@@ -105,6 +105,9 @@ func finished(state uint64) bool { return state&(holdMask|unborn|observed) == 0 
 
 // Home returns the home of the roots that n descends from.
 func (n *Node) Home() *Home { return n.home }
+
+// Joined reports whether n is a join, even if of one parent.
+func (n *Node) Joined() bool { return n.load()&joined != 0 }
 
 // Finished reports whether n has settled and its observers have run.
 func (n *Node) Finished() bool { return finished(n.load()) }
@@ -147,7 +150,7 @@ func (n *Node) Hold() *Node {
 			link(&c.parent)
 			continue
 		}
-		parents := c.joinParents()
+		parents := c.Parents()
 		for i := range parents {
 			link(&parents[i])
 		}
@@ -256,18 +259,18 @@ func (n *Node) settle(s uint64) {
 			release(n.parent)
 			continue
 		}
-		for _, p := range n.joinParents() {
+		for _, p := range n.Parents() {
 			release(p)
 		}
 	}
 }
 
 // Roots yields each root that n descends from, once, or n if it is one. The walk
-// does not go up through stop, which may be nil.
-func (n *Node) Roots(stop *Node) iter.Seq[*Node] {
+// does not go up through the nodes in stop.
+func (n *Node) Roots(stop map[*Node]bool) iter.Seq[*Node] {
 	return func(yield func(*Node) bool) {
-		for top := range n.climb(func(c *Node) bool { return c != stop }) {
-			if top != stop && !yield(top) {
+		for top := range n.climb(func(c *Node) bool { return !stop[c] }) {
+			if !stop[top] && !yield(top) {
 				return
 			}
 		}
@@ -295,7 +298,7 @@ func (n *Node) climb(pass func(*Node) bool) iter.Seq[*Node] {
 				if seen == nil {
 					seen = map[*Node]bool{}
 				}
-				todo = append(todo, c.joinParents()...)
+				todo = append(todo, c.Parents()...)
 			case !yield(c):
 				return
 			}

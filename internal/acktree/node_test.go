@@ -127,7 +127,7 @@ func TestRootsAreYieldedOnceAndNotThroughTheStop(t *testing.T) {
 	viaA := a.Child()
 	j := join(viaA.Child(), b, viaA, b.Child())
 	assert.Len(t, slices.Collect(j.Roots(nil)), 2)
-	rest := slices.Collect(j.Roots(viaA))
+	rest := slices.Collect(j.Roots(map[*acktree.Node]bool{viaA: true}))
 	require.Len(t, rest, 1)
 	assert.Same(t, b, rest[0])
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/braid-go/braid/codec"
 	"github.com/braid-go/braid/connector"
 	"github.com/braid-go/braid/internal/acktree"
+	"github.com/braid-go/braid/internal/envelope"
 	"github.com/braid-go/braid/internal/syncx"
 	"github.com/braid-go/braid/message"
 	"github.com/braid-go/braid/metadata"
@@ -58,9 +59,12 @@ func DeadLetterSink(p *Policy, sink connector.Sink) {
 		send := newOutlet[[]byte](st)
 		return func(f failure, err *ack.StageError) error {
 			for _, r := range recordsOf(f) {
-				// Of the message's metadata only the record goes along, so no target can steer the letter.
+				// Of the message's metadata only the record and the trace go along, so no target can steer the letter.
 				table := metadata.NewTable(metadata.NewColumn(func(int) message.Record { return r }))
 				meta := table.Row(0).Add(letterTarget(r, err))
+				if trace, ok := metadata.Get[envelope.Trace](f.env); ok {
+					meta = meta.Add(trace.Inherit())
+				}
 				send(nodeOf(f.env).Fork(), meta, r.Value)
 			}
 			return nil

@@ -15,7 +15,7 @@ import (
 
 // Process declares a stage whose handler emits any number of messages.
 func Process[I, O any](name string, in, out Channel, fn func(context.Context, message.Message[I], message.Emitter[O]) error) Node {
-	return operator(name, KindProcess, in, []Channel{out}, func(w *worker) func(I) {
+	n := operator(name, KindProcess, in, []Channel{out}, func(w *worker) func(I) {
 		e := newEmitter(w)
 		var main envelope.Port[O] = e.ports[out.Name].(*port[O])
 		return attempts(w, func(ctx context.Context, payload I) (struct{}, error) {
@@ -25,6 +25,8 @@ func Process[I, O any](name string, in, out Channel, fn func(context.Context, me
 			w.strand.node.Release()
 		})
 	})
+	n.Emits = true
+	return n
 }
 
 // emitter is the outputs of one worker of a process stage.
@@ -89,8 +91,13 @@ func (e *emitter) release() {
 
 // discard drops the outputs of an attempt that has failed.
 func (e *emitter) discard() {
+	inputs := []*acktree.Node{e.w.strand.node}
+	if e.w.stage.Kind == KindBatch && len(e.held) > 0 {
+		inputs = append(inputs, inputs[0].Parents()...)
+	}
+	own := among(inputs)
 	for _, h := range e.held {
-		withdraw(h.node, e.w.strand.node)
+		withdraw(h.node, own)
 	}
 	e.reset()
 }
@@ -234,10 +241,18 @@ func holdOutput(input *acktree.Node, inputMeta metadata.Set, out envelope.Envelo
 	return node, meta, nil
 }
 
-// withdraw drops an output of a failed attempt on input. The next attempt makes
-// up for it, but only to input: any other parent has lost its output.
-func withdraw(output, input *acktree.Node) {
-	for range output.Roots(input) {
+func among(nodes []*acktree.Node) map[*acktree.Node]bool {
+	set := make(map[*acktree.Node]bool, len(nodes))
+	for _, n := range nodes {
+		set[n] = true
+	}
+	return set
+}
+
+// withdraw drops an output of a failed attempt on inputs. The next attempt makes
+// up for it, but only to those: any other parent has lost its output.
+func withdraw(output *acktree.Node, inputs map[*acktree.Node]bool) {
+	for range output.Roots(inputs) {
 		output.End(acktree.Outcome{Status: acktree.Abandoned, Err: errLostOutput})
 		return
 	}

@@ -30,6 +30,7 @@ const (
 	KindProcess Kind = "process"
 	KindRoute   Kind = "route"
 	KindConsume Kind = "consume"
+	KindBatch   Kind = "batch"
 	KindSink    Kind = "sink"
 
 	// KindDefaults is not a stage: it carries the policy of the stages that set none.
@@ -90,6 +91,7 @@ type Node struct {
 	Encode func(ctx context.Context, topic string, value any) ([]byte, error)
 	Decode func(ctx context.Context, topic string, data []byte) (any, error)
 
+	Emits       bool // its function has an emitter
 	Concurrency int
 	Key         any // func(input) string
 	Unordered   bool

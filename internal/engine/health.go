@@ -22,6 +22,7 @@ const (
 	Running     Holding = "in the handler"
 	Staged      Holding = "waiting for a staged acknowledgement"
 	Unconfirmed Holding = "waiting for the destination to confirm"
+	Collected   Holding = "waiting for others to join it"
 	Settling    Holding = "waiting for settlement callbacks"
 )
 
@@ -148,7 +149,7 @@ func (r *Run) Health() Health {
 	case <-r.done:
 		h.NotLive = errors.Join(ErrStopped, r.Err())
 	default:
-		if o := h.Oldest; o != nil && o.Stalled >= r.cfg.StallTimeout && !o.inSink && r.outage() == nil && !r.backedUp() {
+		if o := h.Oldest; o != nil && o.Stalled >= r.cfg.StallTimeout && !o.inSink && o.Holding != Collected && r.outage() == nil && !r.backedUp() {
 			h.NotLive = fmt.Errorf("stalled: %v", o)
 		}
 	}
@@ -201,7 +202,7 @@ func (r *Run) watchForStalls() {
 			wr.blocked.Store(wr.worker.busy() && now == received[i])
 			received[i] = now
 		}
-		if o := r.oldest(); o != nil && o.Stalled >= every {
+		if o := r.oldest(); o != nil && o.Stalled >= every && o.Holding != Collected {
 			r.cfg.Logger.Warn("a message is not settling",
 				"origin", o.Origin, "age", o.Age.Round(time.Millisecond), "stage", o.Stage, "state", string(o.Holding))
 		}

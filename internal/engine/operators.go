@@ -42,7 +42,7 @@ func MapMessage[I, O any](name string, in, out Channel, fn func(context.Context,
 		)
 		w.discard = func() {
 			if node != nil && node != s.node {
-				withdraw(node, s.node)
+				withdraw(node, map[*acktree.Node]bool{s.node: true})
 			}
 			node = nil
 		}

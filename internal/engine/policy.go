@@ -196,6 +196,15 @@ func (st *stage) abandon(node *acktree.Node) {
 	node.End(acktree.Outcome{Status: acktree.Abandoned, Err: ack.ErrAbandoned})
 }
 
+// abandonIfFutile abandons a message that can no longer be committed, and reports whether it did.
+func (st *stage) abandonIfFutile(node *acktree.Node) bool {
+	futile := node.Futile() || st.run.aborted()
+	if futile {
+		st.abandon(node)
+	}
+	return futile
+}
+
 // originOf names the records that a message descends from.
 func originOf(env message.Envelope) string {
 	first, more := "", 0

@@ -8,6 +8,7 @@ import (
 
 	"github.com/braid-go/braid/internal/acktree"
 	"github.com/braid-go/braid/internal/syncx"
+	"github.com/braid-go/braid/message"
 	"github.com/braid-go/braid/metadata"
 )
 
@@ -84,19 +85,24 @@ func (p *pool[T]) keyOf(it *item[T]) (hash uint64, err error) {
 			return nil
 		})
 	default:
-		env := p.stage.envelope(it.node, it.meta)
-		key := env.Key()
-		if table, _ := it.meta.Row(); table == nil { // a stage may have set another
-			if r, _ := env.Record(); r.Key != nil {
-				key = r.Key
-			}
-		}
-		if key != nil {
+		if key := brokerKey(p.stage.envelope(it.node, it.meta)); key != nil {
 			hash = maphash.Bytes(p.seed, key) | 1
 		}
 	}
 	return hash, err
 }
+
+// brokerKey returns the key that a message was read with, or else the one it was given.
+func brokerKey(env message.Envelope) []byte {
+	if table, _ := env.Metadata().Row(); table == nil { // a stage may have set another
+		if r, _ := env.Record(); r.Key != nil {
+			return r.Key
+		}
+	}
+	return env.Key()
+}
+
+func keyError(err error) error { return fmt.Errorf("key function: %w", err) }
 
 func (p *pool[T]) push(node *acktree.Node, meta metadata.Set, payload T) {
 	it := item[T]{node, meta, payload}
@@ -176,7 +182,7 @@ func (p *pool[T]) serve(s *strand, step func(T)) {
 			j.run(p.stage, s, step)
 			continue
 		}
-		cause := fmt.Errorf("key function: %w", j.err)
+		cause := keyError(j.err)
 		p.stage.dispose(p.stage.judge(j.node, nil, cause), failure{p.stage.envelope(j.node, j.meta), j.payload, 1, cause})
 	}
 }

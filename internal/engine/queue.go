@@ -91,9 +91,7 @@ func sizer[T any]() func(T) int {
 
 // run hands on a message that has waited in st, unless it has become futile.
 func (it *item[T]) run(st *stage, s *strand, step func(T)) {
-	if it.node.Futile() || st.run.aborted() {
-		st.abandon(it.node)
-	} else {
+	if !st.abandonIfFutile(it.node) {
 		deliver(s, step, it.node, it.meta, it.payload)
 	}
 }

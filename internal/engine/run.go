@@ -51,6 +51,7 @@ type Run struct {
 	writers []*writer
 	workers []*worker // by id, from 1
 	tasks   []func()  // the goroutines that serve the queues
+	hurried []func()  // wake the stages that collect messages
 	forest  *acktree.Forest
 	group   syncx.Group
 
@@ -63,6 +64,7 @@ type Run struct {
 	isAborted     atomic.Bool
 	opened        atomic.Bool
 	paused        atomic.Bool
+	hurry         atomic.Int32 // how many flushes are on
 	progress      syncx.Signal // fires when readiness changes, or an entry or an assignment empties
 	futile        syncx.Signal // fires when messages become futile
 	done          chan struct{}
@@ -321,4 +323,12 @@ func (r *Run) purge() {
 }
 
 // flush makes the stages that collect messages pass them on at once, until end is called.
-func (*Run) flush() (end func()) { return func() {} }
+func (r *Run) flush() (end func()) {
+	r.hurry.Add(1)
+	for _, wake := range r.hurried {
+		wake()
+	}
+	return func() { r.hurry.Add(-1) }
+}
+
+func (r *Run) inHurry() bool { return r.hurry.Load() > 0 }

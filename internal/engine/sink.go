@@ -54,6 +54,10 @@ func Write[T any](name string, in Channel, c codec.Codec[T], sink connector.Sink
 			if err := wr.out.Write(ctx, one); err != nil {
 				return struct{}{}, err
 			}
+			if out.Err == nil && w.cancel != nil { // A record that is confirmed late has still been written.
+				w.cancel()
+				w.cancel = nil
+			}
 			return struct{}{}, out.Err
 		}, func(struct{}) { s.node.Release() })
 	})

@@ -85,6 +85,8 @@ type source struct {
 	step       func([]byte)
 	limit      Load
 	redelivers bool
+	window     int    // the broker's own limit, or 0
+	endFlush   func() // the pump's: set while it is starved
 	reader     connector.Reader
 	reading    syncx.Group
 
@@ -111,7 +113,7 @@ type source struct {
 
 func newSource(st *stage, s *strand, step func([]byte)) *source {
 	return &source{
-		stage: st, strand: s, step: step, limit: st.inFlightLimit(), redelivers: st.Info().Redelivers,
+		stage: st, strand: s, step: step, limit: st.inFlightLimit(), redelivers: st.Info().Redelivers, window: st.Info().Prefetch,
 		wakePump: syncx.NewBell(), wakeReader: syncx.NewBell(), due: syncx.NewBell(),
 	}
 }
@@ -163,6 +165,7 @@ func (s *source) read() {
 			s.mu.Lock()
 			s.exhausted = true
 			s.mu.Unlock()
+			s.wakePump.Ring()
 			s.run.progress.Fire()
 			return
 		case ctx.Err() == nil || !errors.Is(err, context.Canceled) && !unavailable(err):
@@ -184,7 +187,7 @@ func (s *source) pump() {
 	defer timer.Stop()
 	for !s.run.aborted() {
 		c, recheck := s.admit()
-		if c != nil {
+		if s.noteStarved(c == nil); c != nil {
 			s.finishChunk(c, s.runChunk(c))
 			continue
 		}
@@ -199,6 +202,28 @@ func (s *source) pump() {
 		case <-s.run.work.Done():
 		}
 	}
+}
+
+// noteStarved flushes the stages that collect messages for as long as the source
+// has some in flight and can start no more, since they might be waiting for more.
+func (s *source) noteStarved(idle bool) {
+	starved := false
+	if idle {
+		s.mu.Lock()
+		starved = s.inFlight.Count > 0 && (s.exhausted && s.backlog.Count == 0 || s.atLimit())
+		s.mu.Unlock()
+	}
+	if starved && s.endFlush == nil {
+		s.endFlush = s.run.flush()
+	} else if !starved && s.endFlush != nil {
+		s.endFlush()
+		s.endFlush = nil
+	}
+}
+
+// atLimit reports whether a limit keeps records out, given that the pump is idle.
+func (s *source) atLimit() bool {
+	return s.backlog.Count > 0 && s.run.admitting() || s.window > 0 && s.inFlight.Count >= s.window
 }
 
 // admit returns the next records to start. If there are none it may return when to ask again.

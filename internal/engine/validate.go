@@ -54,7 +54,7 @@ func (c *checker) checkNode(n Node) {
 	fault(n.Kind == "", "it was not made by a constructor of package topology")
 	fault(n.Name == "" && n.Kind != "", "a "+string(n.Kind)+" stage has no name: give it one")
 	fault(limited && n.Kind != KindSource && n.Kind != KindInlet, "InFlight limits a source or an inlet: use Buffer here")
-	fault(n.Key != nil && n.Unordered, "Key keeps an order that Unordered gives up: choose one")
+	fault(n.Key != nil && n.Unordered && n.Kind != KindBatch, "Key keeps an order that Unordered gives up: choose one")
 	fault(slices.ContainsFunc(slices.Concat(n.In, n.Out), func(ch Channel) bool { return ch.Name == "" }),
 		"one of its channels has no name: make it with NewChannel")
 }

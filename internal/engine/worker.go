@@ -19,12 +19,14 @@ type worker struct {
 	stage                      *stage
 
 	// An operator may set these.
-	finish  func(err error) error // runs after each attempt, also one that panicked
-	discard func()                // undoes an attempt that has failed
+	finish  func(err error) error       // runs after each attempt, also one that panicked
+	giveUp  func(Verdict, failure) bool // may take over a message that has a final verdict
+	discard func()                      // undoes an attempt that has failed
 
 	try          func()     // attempts the message in hand until there is a final verdict
 	input        func() any // boxes the payload of the message in hand
 	inputPointer any
+	spent        tries // of the message before, for a batch whose parts go on
 	tries        tries
 	earlier      int // attempts on the message in hand
 	attempt
@@ -64,7 +66,7 @@ func attempts[I, O any](w *worker, call func(context.Context, I) (O, error), the
 	}
 
 	p := w.stage.Policy
-	if p.Timeout > 0 || w.finish != nil {
+	if p.Timeout > 0 || w.finish != nil || w.giveUp != nil {
 		return func(in I) {
 			s.at, input = id, in
 			w.received++
@@ -168,7 +170,9 @@ func (w *worker) failed(err error) Verdict {
 	}
 	f := failure{w.envelope(), w.input(), w.tries.failures, err}
 	w.forget()
-	st.dispose(v, f)
+	if w.giveUp == nil || !w.giveUp(v, f) {
+		st.dispose(v, f)
+	}
 	return v
 }
 
@@ -177,7 +181,7 @@ func (w *worker) forget() {
 	if w.tries.outages > 0 {
 		w.stage.reportFor(w, nil)
 	}
-	w.tries, w.earlier = tries{}, 0
+	w.spent, w.tries, w.earlier = w.tries, tries{}, 0
 }
 
 // overran returns the error of an attempt, which has failed if its time is up,
