@@ -35,6 +35,13 @@ func (e Envelope) Site() *acktree.Site { return e.site }
 // Tombstone is the metadata of a message whose record had a null value.
 type Tombstone struct{}
 
+// Trace is the metadata that places a message in a trace. A letter to a dead-letter
+// sink inherits it, and nothing else.
+type Trace interface {
+	metadata.Inheritor
+	FollowsDeadLetters()
+}
+
 // Port is where an emitter's messages go.
 type Port[T any] interface {
 	Emit(ctx context.Context, permit Permit, env Envelope, payload T) error
