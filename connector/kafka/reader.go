@@ -80,6 +80,9 @@ func (r *reader) options() []kgo.Opt {
 		// New partitions and topics are noticed only when metadata is refreshed.
 		kgo.MetadataMaxAge(30 * time.Second),
 	}
+	if r.config.UntilCaughtUp { // All that it wants is there, so a longer wait could only delay it.
+		defaults = append(defaults, kgo.FetchMaxWait(10*time.Millisecond))
+	}
 	own := []kgo.Opt{
 		kgo.ConsumerGroup(r.config.Group),
 		kgo.DisableAutoCommit(),

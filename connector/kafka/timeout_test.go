@@ -108,3 +108,18 @@ func TestNothingOvertakesAFatalFailure(t *testing.T) {
 	require.ErrorIs(t, w.Write(f.Context(), second), kerr.TopicAuthorizationFailed)
 	assert.Zero(t, f.Ends(f.topic)[0])
 }
+
+func TestAFiniteSourceDoesNotWaitForNewRecords(t *testing.T) {
+	t.Parallel()
+	f := setUpOn(t, kafkatest.NewFake(t), 1)
+	f.Produce(f.topic, kafkatest.Records("a")...)
+	f.Fake.ControlKey(kmsg.Fetch.Int16(), func(req kmsg.Request) (kmsg.Response, error, bool) {
+		f.Fake.DropControl()
+		assert.LessOrEqual(t, req.(*kmsg.FetchRequest).MaxWaitMillis, int32(10))
+		return nil, nil, false
+	})
+	config := f.finite()
+	config.Options = nil
+
+	require.NoError(t, f.run(read(config), consume(new(seen).add)))
+}
