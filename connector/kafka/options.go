@@ -68,7 +68,7 @@ func (f *faults) add(field, format string, args ...any) {
 func (f *faults) err() error { return errors.Join(f.all...) }
 
 func (f *faults) checkTopic(field, topic string) {
-	if err := checkTopicName(topic); err != nil {
+	if err := CheckTopicName(topic); err != nil {
 		f.add(field, "is wrong: %v", err)
 	}
 }
@@ -120,7 +120,8 @@ func makerOf(option kgo.Opt) []string {
 
 var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
 
-func checkTopicName(topic string) error {
+// CheckTopicName says what is wrong with a name that Kafka would not take for a topic.
+func CheckTopicName(topic string) error {
 	if !topicName.MatchString(topic) || topic == "." || topic == ".." {
 		return fmt.Errorf("%.60q is not a topic name: use 1 to 249 letters, digits, '.', '_' and '-'", topic)
 	}

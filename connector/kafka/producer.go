@@ -129,7 +129,7 @@ func (p *producer) check(ctx context.Context) error {
 
 // lookUp asks the cluster about a topic, and remembers the answer.
 func (p *producer) lookUp(ctx context.Context, name string) (*topic, error) {
-	if err := checkTopicName(name); err != nil {
+	if err := CheckTopicName(name); err != nil {
 		return nil, ack.Permanent(err)
 	}
 	described, err := p.cluster.describe(ctx, name)

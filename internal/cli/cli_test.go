@@ -112,7 +112,8 @@ func TestMistakesGetOneLine(t *testing.T) {
 		"--group=":                "missing --group",
 		"--topic missing":         `source topic "missing" does not exist`,
 		"--to-topic " + j.from:    "onto itself",
-		"--to-topic a/b":          "is not a topic name",
+		"--topic a,b":             `braid: --topic: "a,b" is not a topic name`,
+		"--to-topic a/b":          `braid: --to-topic: "a/b" is not a topic name`,
 		"--compression brotli":    "use one of gzip, lz4, none, snappy, zstd",
 		"--max-age 7":             "with its unit",
 		"--max-age -1h":           "positive",
@@ -126,6 +127,17 @@ func TestMistakesGetOneLine(t *testing.T) {
 	} {
 		t.Run(args, func(t *testing.T) { braid(t, j.args(strings.Fields(args)...)...).assertFailed(t, cause) })
 	}
+}
+
+func TestAHealthyCopyWarnsOfNothing(t *testing.T) {
+	t.Parallel()
+	j := newJob(kafkatest.New(t))
+	j.to = kafkatest.Name("created")
+	j.Produce(j.from, kafkatest.Numbered(10, 1)...)
+
+	r := braid(t, j.args("--until-caught-up")...)
+	assert.Zero(t, r.status)
+	assert.NotRegexp(t, "WARN|ERROR", r.stderr)
 }
 
 func TestAges(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"os"
 	"runtime"
@@ -12,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/braid-go/braid/connector/kafka"
 	"github.com/braid-go/braid/internal/replicate"
 )
 
@@ -80,7 +82,14 @@ func (f *replicateFlags) config() (replicate.Config, error) {
 	return replicate.Config{
 		From: from, To: to, Group: f.group,
 		MaxAge: time.Duration(f.maxAge), UntilCaughtUp: f.untilCaughtUp,
-	}, cmp.Or(missing, fromErr, toErr)
+	}, cmp.Or(missing, checkTopic("--topic", from.Topic), checkTopic("--to-topic", to.Topic), fromErr, toErr)
+}
+
+func checkTopic(flag, name string) error {
+	if err := kafka.CheckTopicName(name); name != "" && err != nil {
+		return fmt.Errorf("%s: %w", flag, err)
+	}
+	return nil
 }
 
 // heapBallast is counted as live by the collector, but never touched. A copy keeps
