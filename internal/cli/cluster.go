@@ -138,7 +138,8 @@ func (f *clusterFlags) mechanism() (sasl.Mechanism, error) {
 		if err != nil {
 			return nil, err
 		}
-		if password = strings.TrimRight(string(text), "\r\n"); password == "" || strings.ContainsAny(password, "\r\n") {
+		line, rest, _ := strings.Cut(strings.ReplaceAll(string(text), "\r", "\n"), "\n")
+		if password = line; password == "" || strings.TrimSpace(rest) != "" {
 			return nil, fmt.Errorf("the file of %s must hold the password alone, on one line", fileFlag)
 		}
 	}

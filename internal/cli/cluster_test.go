@@ -128,7 +128,7 @@ func TestPasswordFiles(t *testing.T) {
 		_, err = f.mechanism()
 		return password, err
 	}
-	for _, content := range []string{" é ", " é \n", " é \r\n", "\ufeff é \r\n\r\n", "\xff\xfe \x00\xe9\x00 \x00\r\x00\n\x00"} {
+	for _, content := range []string{" é ", " é \n", " é \r\n", " é \n  \n", "\ufeff é \r\n\r\n", "\xff\xfe \x00\xe9\x00 \x00\r\x00\n\x00"} {
 		password, err := read(file(t, content))
 		require.NoError(t, err)
 		assert.Equal(t, " é ", password, "%q", content)
