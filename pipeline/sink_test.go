@@ -185,3 +185,23 @@ func TestAnIdleSinkLingersForAFullerBatch(t *testing.T) {
 		assert.Equal(t, []int{3, 64}, sizes)
 	})
 }
+
+func TestARevocationInterruptsAWriteThatNobodyWaitsFor(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		src := &fakeSource{}
+		sink := &fakeSink{flight: func(ctx context.Context, batch []connector.Write) error {
+			if number(batch[0].Value) == 0 {
+				return never(ctx, batch)
+			}
+			return nil
+		}}
+		ready(t, src.stage(), sink.stage(in))
+		stuck, other := src.assign(&partition{}), src.assign(&partition{id: 1})
+		stuck.deliver(0)
+		settle()
+		other.deliver(1)
+		stuck.Revoke(within(t, time.Second))
+		settle()
+		assert.Equal(t, []int{1}, sink.numbers())
+	})
+}

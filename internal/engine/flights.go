@@ -24,6 +24,13 @@ type flights struct {
 	linger    time.Duration
 	flying    atomic.Int64
 	confirmed atomic.Int64
+	current   atomic.Pointer[flight]
+}
+
+// flight is a write in progress.
+type flight struct {
+	batch  []connector.Write
+	recall context.CancelFunc
 }
 
 // letterInput keeps a sink's input with its write, in case it becomes a dead letter.
@@ -108,7 +115,11 @@ func (f *flights) dropFutile(batch []connector.Write, history []tries) (kept []c
 
 // write makes one attempt. A batch that is confirmed late has still been written.
 func (f *flights) write(batch []connector.Write) error {
-	st, ctx := f.stage, f.stage.run.work
+	st := f.stage
+	ctx, recall := context.WithCancel(st.run.work)
+	defer recall()
+	f.current.Store(&flight{batch, recall})
+	defer f.current.Store(nil)
 	if st.Policy.Timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, st.Policy.Timeout)
@@ -162,6 +173,21 @@ func (f *flights) settle(batch []connector.Write, history []tries, whole error) 
 	f.confirmed.Add(int64(confirmed))
 	f.flying.Add(int64(len(again) - len(batch)))
 	return again, againHistory
+}
+
+// purge also interrupts a write that nobody waits for any more, since it may be waiting for ever.
+func (f *flights) purge() {
+	f.buffer.purge()
+	f.mu.Lock() // keeps the batch from being reused
+	defer f.mu.Unlock()
+	if now := f.current.Load(); now != nil {
+		for i := range now.batch {
+			if !nodeOf(now.batch[i].Envelope).Futile() {
+				return
+			}
+		}
+		now.recall()
+	}
 }
 
 func (f *flights) each(visit func(acktree.Position, Holding)) {

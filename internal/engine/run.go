@@ -126,7 +126,7 @@ func (r *Run) main() {
 
 	for _, st := range r.stages {
 		for _, stop := range st.startHooks() {
-			defer stop() //nolint:gocritic // each is to run when the run has ended
+			defer stop()
 		}
 	}
 	for _, wr := range r.writers {
