@@ -28,11 +28,22 @@ func scoped(s *session) workload {
 	}}
 }
 
+// unscoped is the same kind of stages with no scope.
+var unscoped = workload{stages: stages, stage: func(_ int, name string, in, out bytesChannel) topology.AnyStage {
+	return topology.MapMessage(name, in, out, func(_ context.Context, m message.Message[[]byte]) (message.Message[[]byte], error) {
+		touch(m.Payload)
+		return m, nil
+	})
+}}
+
 // BenchmarkScope is to be read beside BenchmarkChain/braid.
 func BenchmarkScope(b *testing.B) {
-	var s session
-	scoped(&s).bench(b)
-	assert.Equal(b, b.N, s.closed)
+	b.Run("none", unscoped.bench)
+	b.Run("message", func(b *testing.B) {
+		var s session
+		scoped(&s).bench(b)
+		assert.Equal(b, b.N, s.closed)
+	})
 }
 
 func TestAScopeIsOneAllocation(t *testing.T) {
