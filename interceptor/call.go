@@ -50,7 +50,7 @@ func (c *Call) inside() *engine.Call { return (*engine.Call)(c) }
 // Context returns the context that the handler gets.
 func (c *Call) Context() context.Context { return c.inside().Context() }
 
-// SetContext, in Before, gives the handler and the later hooks a context derived
+// SetContext (in Before) gives the handler and the later hooks a context derived
 // from [Call.Context]. The stages downstream do not inherit it.
 func (c *Call) SetContext(ctx context.Context) { c.inside().SetContext(ctx) }
 
@@ -64,7 +64,7 @@ func (c *Call) Envelope() message.Envelope { return c.inside().Envelope() }
 // Metadata returns the input's metadata, which makes a Call a [metadata.Carrier].
 func (c *Call) Metadata() metadata.Set { return c.Envelope().Metadata() }
 
-// SetMetadata, in Before, replaces the input's metadata: for the handler, for later
+// SetMetadata (in Before) replaces the input's metadata: for the handler, for later
 // attempts, and for the stages downstream.
 func (c *Call) SetMetadata(s metadata.Set) { c.inside().SetMetadata(s) }
 
@@ -84,26 +84,26 @@ func (c *Call) Attempt() int { return c.inside().Attempt() }
 // hook sample without a shared counter.
 func (c *Call) Number() int { return c.inside().Number() }
 
-// StartClock, in Before, has the attempt timed, and returns when it began.
+// StartClock (in Before) has the attempt timed, and returns when it began.
 func (c *Call) StartClock() time.Time { return c.inside().StartClock() }
 
-// Duration, in After, returns how long the attempt took, without the time of the stages
+// Duration (in After) returns how long the attempt took, without the time of the stages
 // that it emitted to. It reports false unless an interceptor has called [Call.StartClock].
 func (c *Call) Duration() (time.Duration, bool) { return c.inside().Duration() }
 
-// Result, in After, returns what became of the attempt.
+// Result (in After) returns what became of the attempt.
 func (c *Call) Result() Result {
 	v, _ := c.inside().Result()
 	return Result(v)
 }
 
-// Err, in After, returns the cause of a failure.
+// Err (in After) returns the cause of a failure.
 func (c *Call) Err() error {
 	_, err := c.inside().Result()
 	return err
 }
 
-// Pending, in After, reports whether the attempt has only queued a write, as that of
+// Pending (in After) reports whether the attempt has only queued a write, as that of
 // a pipelined sink does. The envelope then settles with the write's own outcome, when
 // the destination has answered and the failure policy is through.
 func (c *Call) Pending() (message.Envelope, bool) { return c.inside().Pending() }
