@@ -58,7 +58,7 @@ type heldOutput struct {
 func newEmitter(w *worker) *emitter {
 	e := &emitter{w: w, ports: map[string]any{}, withhold: w.stage.Policy.repeats(), lock: syncx.NewLock(), call: 1}
 	for _, ch := range w.stage.Out {
-		e.ports[ch.Name] = ch.newPort(e, ch)
+		e.ports[ch.declaredName()] = ch.newPort(e, ch)
 	}
 	w.finish, w.discard = e.closeCall, e.discard
 	return e

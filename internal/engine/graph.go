@@ -10,6 +10,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"reflect"
 	"slices"
@@ -43,14 +44,23 @@ type Channel struct {
 	Type      reflect.Type
 	Broadcast bool
 
+	alias   string // the name by which its producer knows it, if it has been redirected
 	newPort func(*emitter, Channel) any
 	collect func(name string, ch Channel, keep func(message.Message[any])) Node
 }
 
 // NewChannel returns a channel of T.
 func NewChannel[T any](name string, broadcast bool) Channel {
-	return Channel{name, reflect.TypeFor[T](), broadcast, func(e *emitter, ch Channel) any { return newPort[T](e, ch) }, collect[T]}
+	return Channel{name, reflect.TypeFor[T](), broadcast, "", func(e *emitter, ch Channel) any { return newPort[T](e, ch) }, collect[T]}
 }
+
+// Redirect returns to, for a stage that was declared to write to ch.
+func (ch Channel) Redirect(to Channel) Channel {
+	to.alias = ch.declaredName()
+	return to
+}
+
+func (ch Channel) declaredName() string { return cmp.Or(ch.alias, ch.Name) }
 
 // Collect declares a stage that hands the channel's messages to keep, for a test
 // that does not know their type.
