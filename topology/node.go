@@ -4,7 +4,6 @@ import (
 	"iter"
 	"maps"
 	"reflect"
-	"slices"
 
 	"github.com/braid-go/braid/connector"
 	"github.com/braid-go/braid/internal/engine"
@@ -89,14 +88,6 @@ func (t *Topology) Nodes() iter.Seq[Node] {
 			}
 		}
 	}
-}
-
-// Selector chooses nodes.
-type Selector func(Node) bool
-
-// OfKind selects the nodes of any of the kinds.
-func OfKind(kinds ...Kind) Selector {
-	return func(n Node) bool { return slices.Contains(kinds, n.Kind()) }
 }
 
 // Interceptor is a visitor that adds hooks to nodes. Package interceptor makes them.
