@@ -4,7 +4,10 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"strings"
 	"time"
+
+	"github.com/reactivex/rxgo/v2"
 
 	"github.com/braid-go/braid/codec"
 	"github.com/braid-go/braid/connector/memory"
@@ -54,5 +57,49 @@ func ExampleProcess() {
 	// Output:
 	// hello
 	// copies: hello
+	// committed: 1
+}
+
+func payload(_ context.Context, item any) (any, error) {
+	return item.(message.Message[string]).Payload, nil
+}
+
+func words(_ context.Context, m message.Message[string]) (words []message.Message[string], _ error) {
+	for word := range strings.FieldsSeq(m.Payload) {
+		words = append(words, message.New(word))
+	}
+	return words, nil
+}
+
+func ExampleProcessBatch() {
+	show(rx.ProcessBatch("distinct", in, out, topology.Batching{Count: 4, Wait: time.Hour}, func(s rx.Stream[string]) rx.Stream[string] {
+		return rx.Pipe[string](s, func(o rxgo.Observable) rxgo.Iterable { return o.Distinct(payload) })
+	}), "a", "b", "a", "b")
+	// Output:
+	// a
+	// b
+	// committed: 4
+}
+
+func ExamplePipe() {
+	show(rx.Process("middle", in, out, func(s rx.Stream[string]) rx.Stream[string] {
+		return rx.Pipe[string](rx.FlatMap(s, words), func(o rxgo.Observable) rxgo.Iterable { return o.Skip(1).Take(2) })
+	}), "one two three four")
+	// Output:
+	// two
+	// three
+	// committed: 1
+}
+
+func ExampleBuffer() {
+	show(rx.Process("pairs", in, out, func(s rx.Stream[string]) rx.Stream[string] {
+		long := rx.FlatMap(s, words).Filter(func(m message.Message[string]) bool { return len(m.Payload) > 1 })
+		return rx.Map(rx.Buffer(long, 2), func(_ context.Context, pair []string) (string, error) {
+			return strings.Join(pair, "+"), nil
+		})
+	}), "one a two three")
+	// Output:
+	// one+two
+	// three
 	// committed: 1
 }

@@ -3,6 +3,7 @@ package rx
 import (
 	"github.com/braid-go/braid/internal/envelope"
 	"github.com/braid-go/braid/message"
+	"github.com/braid-go/braid/metadata"
 )
 
 // adopt returns m, as a child of parent if it is bare. What metadata it has is
@@ -20,4 +21,12 @@ func adopt[T any](parent message.Envelope, m message.Message[T]) message.Message
 		}
 	}
 	return child
+}
+
+// alsoOf returns a message like m, with the same metadata, that parent waits for too.
+func alsoOf[T any](parent message.Envelope, m message.Message[T]) message.Message[T] {
+	var none metadata.Set
+	joined := message.Join(m.Payload, m.WithMetadata(none), parent.WithMetadata(none))
+	joined.Envelope = joined.WithMetadata(m.Metadata())
+	return joined
 }

@@ -30,8 +30,9 @@ type run struct {
 	fail   context.CancelCauseFunc
 	parent message.Envelope // of the items that are not messages
 
-	mu   sync.Mutex // orders enter before the wait in end
-	busy sync.WaitGroup
+	mu    sync.Mutex // orders enter before the wait in end
+	busy  sync.WaitGroup
+	sides []rxgo.Disposed // observers beside the stage's own, such as DoOnNext
 }
 
 // observe runs the stream that build makes of the inputs, and emits its items. No
@@ -62,8 +63,29 @@ func observe[I, O any](ctx context.Context, parent message.Envelope, inputs []me
 			r.fail(err)
 		}
 	})
+	r.awaitSides()
 	// A cancelled observable closes just as a complete one does.
 	return context.Cause(r.ctx)
+}
+
+// side makes the run's completion wait for another observer.
+func (r *run) side(done rxgo.Disposed) rxgo.Disposed {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.sides = append(r.sides, done)
+	return done
+}
+
+func (r *run) awaitSides() {
+	r.mu.Lock()
+	sides := r.sides
+	r.mu.Unlock()
+	for _, done := range sides {
+		select {
+		case <-done:
+		case <-r.ctx.Done():
+		}
+	}
 }
 
 // end stops what is still running, such as the operators before a Take, and waits for it.
@@ -131,7 +153,7 @@ func (r *run) each(items rxgo.Iterable, visit func(any)) {
 			}
 		}
 	}
-	drain(ch)
+	r.busy.Go(func() { drain(ch) })
 }
 
 // drain frees the operators that send without heeding their context.
@@ -144,12 +166,4 @@ func drain(ch <-chan rxgo.Item) {
 			return
 		}
 	}
-}
-
-// relay returns items behind a goroutine that sees every error in them, and that
-// reads on when the next operator has stopped.
-func (r *run) relay(items rxgo.Iterable) rxgo.Observable {
-	return r.produce(func(send func(any) bool) {
-		r.each(items, func(v any) { send(v) })
-	})
 }

@@ -38,3 +38,21 @@ func Process[I, O any](name string, in topology.Channel[I], out topology.Channel
 		return observe(ctx, m.Envelope, []message.Message[I]{m}, build, out.Emit)
 	}).Concurrency(DefaultConcurrency)
 }
+
+// ProcessBatch declares a stage that runs an observable over each batch, for
+// operators that look at several messages, such as Distinct and Reduce. They see
+// one batch at a time, and remember nothing of the last.
+//
+// Every output descends from the whole batch. One that is a message keeps its own
+// metadata, and a plain value gets that of the batch, merged. A failure is handled
+// as in [topology.Batch], which may run the observable again over parts of the batch.
+func ProcessBatch[I, O any](name string, in topology.Channel[I], out topology.Channel[O], b topology.Batching, build func(Stream[I]) Stream[O]) topology.Stage[I] {
+	if build == nil {
+		return topology.ProcessBatch(name, in, out, b, nil)
+	}
+	return topology.ProcessBatch(name, in, out, b, func(ctx context.Context, b message.Batch[I], out message.Emitter[O]) error {
+		return observe(ctx, b.Envelope, b.Messages, build, func(ctx context.Context, m message.Message[O]) error {
+			return out.Emit(ctx, alsoOf(b.Envelope, m))
+		})
+	})
+}

@@ -27,14 +27,18 @@ func (s Stream[T]) Context() context.Context { return s.run.ctx }
 // message.Message[I]. Each item that they yield is a message.Message[O], or a plain
 // O, which becomes a child of the stage's input; any other is a permanent failure.
 //
+// An error fails the attempt where it arises, so RxGo's Retry and OnError operators
+// never see one: set the stage's failure policy instead. The stream's context
+// takes the place of any rxgo.WithContext.
+//
 //	rx.Pipe[Order](s, func(o rxgo.Observable) rxgo.Iterable { return o.Skip(1).Take(2) })
 func Pipe[O, I any](s Stream[I], operators func(rxgo.Observable) rxgo.Iterable) Stream[O] {
-	items := operators(s.items)
+	items := operators(guarded{s.items, s.run})
 	if items == nil {
 		s.run.fail(errNoStream)
 		items = rxgo.Empty()
 	}
-	return transform(Stream[O]{s.run, s.run.relay(items)}, func(m message.Message[O], send func(message.Message[O])) error {
+	return transform(s.run, items, func(m message.Message[O], send func(message.Message[O])) error {
 		send(m)
 		return nil
 	})
@@ -42,7 +46,7 @@ func Pipe[O, I any](s Stream[I], operators func(rxgo.Observable) rxgo.Iterable) 
 
 // Map replaces each message's payload. The message keeps its identity and its metadata.
 func Map[I, O any](s Stream[I], fn func(context.Context, I) (O, error)) Stream[O] {
-	return transform(s, func(m message.Message[I], send func(message.Message[O])) error {
+	return transform(s.run, s.items, func(m message.Message[I], send func(message.Message[O])) error {
 		payload, err := fn(s.run.ctx, m.Payload)
 		if err == nil {
 			send(message.WithPayload(m, payload))
@@ -54,7 +58,7 @@ func Map[I, O any](s Stream[I], fn func(context.Context, I) (O, error)) Stream[O
 // FlatMap replaces each message with any number: itself, its children or bare
 // ones, which become its children.
 func FlatMap[I, O any](s Stream[I], fn func(context.Context, message.Message[I]) ([]message.Message[O], error)) Stream[O] {
-	return transform(s, func(m message.Message[I], send func(message.Message[O])) error {
+	return transform(s.run, s.items, func(m message.Message[I], send func(message.Message[O])) error {
 		outputs, err := fn(s.run.ctx, m)
 		if err != nil {
 			return err
@@ -68,11 +72,29 @@ func FlatMap[I, O any](s Stream[I], fn func(context.Context, message.Message[I])
 
 // Filter passes on the messages for which keep is true.
 func (s Stream[T]) Filter(keep func(message.Message[T]) bool) Stream[T] {
-	return transform(s, func(m message.Message[T], send func(message.Message[T])) error {
+	return transform(s.run, s.items, func(m message.Message[T], send func(message.Message[T])) error {
 		if keep(m) {
 			send(m)
 		}
 		return nil
+	})
+}
+
+// Buffer joins every n messages, and at the end those that are left, into one
+// whose metadata is merged as by [message.Join].
+func Buffer[T any](s Stream[T], n int) Stream[[]T] {
+	return Pipe[[]T](s, func(o rxgo.Observable) rxgo.Iterable {
+		return o.BufferWithCount(n).Map(func(_ context.Context, buffer any) (any, error) {
+			var (
+				payloads []T
+				parents  []message.Envelope
+			)
+			for _, item := range buffer.([]any) {
+				m := item.(message.Message[T])
+				payloads, parents = append(payloads, m.Payload), append(parents, m.Envelope)
+			}
+			return message.Join(payloads, parents...), nil
+		})
 	})
 }
 
@@ -104,11 +126,10 @@ func (s Stream[T]) Delay(d time.Duration) Stream[T] {
 	})}
 }
 
-// transform returns the stream of what step sends for each message of s.
-func transform[I, O any](s Stream[I], step func(m message.Message[I], send func(message.Message[O])) error) Stream[O] {
-	r := s.run
+// transform returns the stream of what step sends for each message in items.
+func transform[I, O any](r *run, items rxgo.Iterable, step func(m message.Message[I], send func(message.Message[O])) error) Stream[O] {
 	return Stream[O]{r, r.produce(func(send func(any) bool) {
-		r.each(s.items, func(v any) {
+		r.each(items, func(v any) {
 			r.call(func() error {
 				m, err := messageOf[I](r, v)
 				if err != nil {
