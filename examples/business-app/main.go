@@ -3,9 +3,13 @@
 //
 //	go run ./examples/business-app
 //	go run ./examples/business-app --brokers localhost:9092
+//	OTEL_EXPORTER_OTLP_ENDPOINT=http://localhost:4318 go run ./examples/business-app
 //
-// The application is in app.go. This file plays the world around it.
+// The application is in app.go, and what its company adds to every application in
+// package corporate. This file plays the world around them.
 package main
+
+//go:generate go tool wire
 
 import (
 	"cmp"
@@ -15,17 +19,44 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+	"go.opentelemetry.io/otel/sdk/trace/tracetest"
 
+	"github.com/braid-go/braid/examples/business-app/corporate"
 	"github.com/braid-go/braid/examples/internal/demo"
 	"github.com/braid-go/braid/pipeline"
+	"github.com/braid-go/braid/topology"
 )
 
 var topics = []string{sourceTopic, targetTopic, childTopic}
 
 func main() { demo.Main(run, topics...) }
 
-func run(ctx context.Context, kafka *demo.Cluster) error {
-	log.Printf("Sending three records to %s, and running the stages:", sourceTopic)
+func run(ctx context.Context, kafka *demo.Cluster) (err error) {
+	traces, err := corporate.NewTraces(ctx, "business-app")
+	if err != nil {
+		return err
+	}
+	defer func() { err = cmp.Or(err, traces.Shutdown(ctx)) }()
+	spans := tracetest.NewSpanRecorder()
+	traces.RegisterSpanProcessor(spans)
+
+	tasks := holdTasks("123", "124", "125")
+	t, err := app(kafka.Brokers, kafka.Group, tasks.run)
+	if err != nil {
+		return err
+	}
+	log.Printf("The topology, in Mermaid:\n%s", t.Mermaid())
+
+	if err := play(ctx, kafka, corporate.Apply(t, newLogger(), traces), tasks); err != nil {
+		return err
+	}
+	printFirstTrace(spans.Ended())
+	return nil
+}
+
+// play sends three records, and runs the topology for as long as it takes to watch them.
+func play(ctx context.Context, kafka *demo.Cluster, t *topology.Topology, tasks heldTasks) error {
+	log.Printf("\nSending three records to %s, and running the stages:", sourceTopic)
 	inputs := []*kgo.Record{
 		kgo.KeyStringRecord("key1", "123-value1"),
 		kgo.KeyStringRecord("key2", "124-value2"),
@@ -35,21 +66,9 @@ func run(ctx context.Context, kafka *demo.Cluster) error {
 		return err
 	}
 
-	// Each of stage 4's tasks lasts until it is released here.
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	held := map[string]chan struct{}{"123": make(chan struct{}), "124": make(chan struct{}), "125": make(chan struct{})}
-	t, err := app(kafka.Brokers, kafka.Group, func(_ context.Context, e Event) error {
-		select {
-		case <-held[e.ID]:
-			return nil
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
-	})
-	if err != nil {
-		return err
-	}
+	context.AfterFunc(ctx, tasks.cancel)
 	ended := make(chan error)
 	go func() {
 		err := pipeline.Run(ctx, t)
@@ -57,7 +76,7 @@ func run(ctx context.Context, kafka *demo.Cluster) error {
 		ended <- err
 	}()
 
-	err = watch(ctx, kafka, inputs, func(id string) { close(held[id]) })
+	err := watch(ctx, kafka, inputs, tasks.release)
 	if ctx.Err() != nil { // The pipeline knows best why it ended early.
 		return cmp.Or(<-ended, err)
 	}
@@ -98,4 +117,33 @@ func watch(ctx context.Context, kafka *demo.Cluster, inputs []*kgo.Record, relea
 	}
 	log.Print("\nEach offset was committed only after both of its outputs and its task.")
 	return nil
+}
+
+// heldTasks makes each of stage 4's tasks last until it is released or cancelled.
+type heldTasks struct {
+	released  map[string]chan struct{}
+	cancelled chan struct{}
+}
+
+func holdTasks(ids ...string) heldTasks {
+	h := heldTasks{map[string]chan struct{}{}, make(chan struct{})}
+	for _, id := range ids {
+		h.released[id] = make(chan struct{})
+	}
+	return h
+}
+
+func (h heldTasks) release(id string) { close(h.released[id]) }
+
+func (h heldTasks) cancel() { close(h.cancelled) }
+
+func (h heldTasks) run(ctx context.Context, e corporate.EventMetadata) error {
+	select {
+	case <-h.released[e.ID]:
+		return nil
+	case <-h.cancelled:
+		return context.Canceled
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
 }
