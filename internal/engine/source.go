@@ -104,7 +104,8 @@ type source struct {
 	exhausted   bool      // the reader has ended
 	closed      bool
 
-	interrupted               atomic.Bool // the pump is to look up from its chunk
+	interrupted               atomic.Bool  // the pump is to look up from its chunk
+	draining                  atomic.Int32 // the calls of Drain that wait
 	wakePump, wakeReader, due syncx.Bell
 
 	dirtyMu sync.Mutex
@@ -210,7 +211,7 @@ func (s *source) noteStarved(idle bool) {
 	starved := false
 	if idle {
 		s.mu.Lock()
-		starved = s.inFlight.Count > 0 && (s.exhausted && s.backlog.Count == 0 || s.atLimit())
+		starved = s.inFlight.Count > 0 && ((s.exhausted || s.draining.Load() > 0) && s.backlog.Count == 0 || s.atLimit())
 		s.mu.Unlock()
 	}
 	if starved && s.endFlush == nil {
@@ -368,7 +369,11 @@ func (s *source) Assign(p connector.Partition) connector.Assignment {
 
 // Drain implements connector.Feed.
 func (s *source) Drain(ctx context.Context) error {
-	defer s.run.flush()()
+	// The pump flushes once it has started every record, so that no batch is cut short before.
+	s.draining.Add(1)
+	s.wakePump.Ring()
+	defer s.wakePump.Ring()
+	defer s.draining.Add(-1)
 	var err error
 	s.mu.Lock()
 	dropped := s.dropped
