@@ -127,6 +127,23 @@ func (o guarded) BufferWithTimeOrCount(d rxgo.Duration, n int, opts ...rxgo.Opti
 	})
 }
 
+// windows turns buffers into windows. RxGo's own block for ever on one that is not read.
+func (o guarded) windows(buffers rxgo.Observable) rxgo.Observable {
+	return buffers.Map(func(_ context.Context, buffer any) (any, error) { return replay(o.run, buffer.([]any)), nil })
+}
+
+func (o guarded) WindowWithCount(n int, opts ...rxgo.Option) rxgo.Observable {
+	return o.windows(o.BufferWithCount(n, opts...))
+}
+
+func (o guarded) WindowWithTime(d rxgo.Duration, opts ...rxgo.Option) rxgo.Observable {
+	return o.windows(o.BufferWithTime(d, opts...))
+}
+
+func (o guarded) WindowWithTimeOrCount(d rxgo.Duration, n int, opts ...rxgo.Option) rxgo.Observable {
+	return o.windows(o.BufferWithTimeOrCount(d, n, opts...))
+}
+
 func (o guarded) Marshal(f rxgo.Marshaller, opts ...rxgo.Option) rxgo.Observable {
 	return o.Map(func(_ context.Context, item any) (any, error) { return f(item) }, opts...)
 }

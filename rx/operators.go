@@ -200,18 +200,6 @@ func (o guarded) ToMapWithValueSelector(key rxgo.Func, f rxgo.Func, opts ...rxgo
 	return single{apply2(o, opts, o.Observable.ToMapWithValueSelector, o.key(key), o.fn(f))}
 }
 
-func (o guarded) WindowWithCount(n int, opts ...rxgo.Option) rxgo.Observable {
-	return apply1(o, opts, o.Observable.WindowWithCount, n)
-}
-
-func (o guarded) WindowWithTime(d rxgo.Duration, opts ...rxgo.Option) rxgo.Observable {
-	return apply1(o, opts, o.Observable.WindowWithTime, d)
-}
-
-func (o guarded) WindowWithTimeOrCount(d rxgo.Duration, n int, opts ...rxgo.Option) rxgo.Observable {
-	return apply2(o, opts, o.Observable.WindowWithTimeOrCount, d, n)
-}
-
 func (o guarded) ZipFromIterable(other rxgo.Iterable, f rxgo.Func2, opts ...rxgo.Option) rxgo.Observable {
 	return apply2(o, opts, o.Observable.ZipFromIterable, rxgo.Iterable(o.run.relay(other)), o.fn2(f))
 }

@@ -44,13 +44,7 @@ func observe[I, O any](ctx context.Context, parent message.Envelope, inputs []me
 	r.ctx, r.fail = context.WithCancelCause(ctx)
 	defer r.end()
 
-	result := build(Stream[I]{r, r.produce(func(send func(any) bool) {
-		for _, m := range inputs {
-			if !send(m) {
-				return
-			}
-		}
-	})})
+	result := build(Stream[I]{r, replay(r, inputs)})
 	if result.run != r {
 		return errNoStream
 	}
@@ -134,6 +128,17 @@ func (r *run) produce(f func(send func(any) bool)) rxgo.Observable {
 			return nil
 		})
 	}})
+}
+
+// replay returns an observable that gives each observer the values.
+func replay[T any](r *run, values []T) rxgo.Observable {
+	return r.produce(func(send func(any) bool) {
+		for _, v := range values {
+			if !send(v) {
+				return
+			}
+		}
+	})
 }
 
 // each visits the values of items until they end or the run does. An error item fails the run.

@@ -167,10 +167,10 @@ func TestAFailureInAnyOperatorFailsTheInput(t *testing.T) {
 		"no stream":     {func(stream) stream { return stream{} }, "returned no stream"},
 	} {
 		for form, stage := range map[string]topology.AnyStage{
-			"":            rx.Process("rx", in, out, c.build),
-			" in a batch": rx.ProcessBatch("rx", in, out, three, c.build),
+			"message": rx.Process("rx", in, out, c.build),
+			"batch":   rx.ProcessBatch("rx", in, out, three, c.build),
 		} {
-			bubble(t, name+form, func(t *testing.T) {
+			bubble(t, name+"/"+form, func(t *testing.T) {
 				r := run(t, stage, values("a b c"), pipelinetest.ExpectError())
 				assert.ErrorContains(t, r.Err, c.cause)
 				r.ExpectCommitted("read", 0)
