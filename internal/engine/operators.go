@@ -37,7 +37,7 @@ func MapMessage[I, O any](name string, in, out Channel, fn func(context.Context,
 	return operator(name, KindMap, in, []Channel{out}, func(w *worker) func(I) {
 		s, next := w.strand, output[O](w, 0)
 		var (
-			node *acktree.Node // held, if it is not the input's
+			node *acktree.Node // nil if the envelope is unchanged; held, if it is not the input's
 			meta metadata.Set
 		)
 		w.discard = func() {
@@ -47,20 +47,23 @@ func MapMessage[I, O any](name string, in, out Channel, fn func(context.Context,
 			node = nil
 		}
 		return attempts(w, func(ctx context.Context, payload I) (O, error) {
-			m, err := fn(ctx, inHand(w, payload))
+			m, err := fn(ctx, message.Message[I]{Payload: payload, Envelope: w.envelope()})
 			if err != nil {
 				return m.Payload, err
 			}
-			if node, meta = nodeOf(m.Envelope), m.Metadata(); node != s.node {
-				node = nil
-				node, meta, err = holdOutput(s.node, s.meta, envelope.Envelope(m.Envelope))
+			if env := envelope.Envelope(m.Envelope); env.Node() != s.node {
+				node, meta, err = holdOutput(s.node, s.meta, env)
+			} else if env.Meta() != s.meta {
+				node, meta = s.node, env.Meta()
 			}
 			return m.Payload, err
 		}, func(payload O) {
-			if node != s.node {
-				s.node.Release()
+			if node != nil {
+				if node != s.node {
+					s.node.Release()
+				}
+				s.node, s.meta, node = node, meta, nil
 			}
-			s.node, s.meta, node = node, meta, nil
 			next(payload)
 		})
 	})
