@@ -15,6 +15,8 @@ require (
 	golang.org/x/text v0.45.0
 )
 
+require github.com/rabbitmq/amqp091-go v1.17.0 // indirect
+
 require (
 	github.com/cenkalti/backoff/v4 v4.0.0
 	github.com/cenkalti/backoff/v7 v7.0.3 // indirect
