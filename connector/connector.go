@@ -35,6 +35,10 @@ type Info struct {
 	MaxBatch int
 	// Linger is how long such a sink, when it is idle, waits for a fuller batch.
 	Linger time.Duration
+	// Transaction is nil, or a comparable value that an exactly-once source shares with
+	// the sinks that write in its transactions. topology.New rejects any other way
+	// for that source's messages to end, and any other way into those sinks.
+	Transaction any
 	// Err is a fault in the connector's configuration, which topology.New reports.
 	Err error
 }

@@ -43,6 +43,10 @@ type Feed interface {
 	// of the current assignments has been committed. It fails if one never will
 	// be, or when ctx is done.
 	Drain(ctx context.Context) error
+	// EndEpoch is for a source that has an [Info.Transaction]. The settlement
+	// callbacks of its finished records wait for this call, and see them as abandoned
+	// unless the transaction was committed. It does not block.
+	EndEpoch(committed bool)
 }
 
 // Partition describes an ordered stream of records.

@@ -9,7 +9,7 @@ import (
 
 // Forest is what the trees of one run share.
 type Forest struct {
-	observers *syncx.Serial[*Node]
+	observers *syncx.Serial[observation]
 	onPanic   func(any)
 	mixed     *Home // the home of joins whose parents have different homes
 }
@@ -33,6 +33,7 @@ type Home struct {
 
 	forest *Forest
 	wake   func()
+	epoch  *Epoch
 	cutoff atomic.Uint64 // work on roots from this position on is futile
 	ended  atomic.Bool
 }

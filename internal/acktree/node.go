@@ -246,7 +246,7 @@ func (n *Node) settle(s uint64) {
 		n, s := todo[len(todo)-1].node, todo[len(todo)-1].state
 		todo = todo[:len(todo)-1]
 		if s&observed != 0 {
-			n.home.forest.observers.Push(n)
+			n.home.forest.observers.Push(observation{node: n})
 			continue
 		}
 		if s&watched != 0 {

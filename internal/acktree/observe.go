@@ -60,13 +60,24 @@ func (c *Cell) notify(outcome Outcome) {
 	}
 }
 
+// observation is a settled node whose observers are due.
+type observation struct {
+	node     *Node
+	finished bool // it has been, while its observers waited for an epoch
+}
+
 // runObservers notifies the observers of a settled node, and finishes it.
-func (f *Forest) runObservers(n *Node) {
-	outcome := n.Outcome()
-	for c := n.cells.Load(); c != nil; c = c.next {
-		f.notify(c, outcome)
+func (f *Forest) runObservers(o observation) {
+	n := o.node
+	if o.finished || !n.home.epoch.park(n) {
+		outcome := n.Outcome()
+		for c := n.cells.Load(); c != nil; c = c.next {
+			f.notify(c, outcome)
+		}
 	}
-	n.settle(atomic.AndUint64(&n.state, ^observed) &^ observed)
+	if !o.finished {
+		n.settle(atomic.AndUint64(&n.state, ^observed) &^ observed)
+	}
 }
 
 func (f *Forest) notify(c *Cell, outcome Outcome) {

@@ -56,7 +56,7 @@ type heldOutput struct {
 }
 
 func newEmitter(w *worker) *emitter {
-	e := &emitter{w: w, ports: map[string]any{}, withhold: w.stage.Policy.repeats(), lock: syncx.NewLock(), call: 1}
+	e := &emitter{w: w, ports: map[string]any{}, withhold: w.stage.Policy.repeats() || w.stage.transactional, lock: syncx.NewLock(), call: 1}
 	for _, ch := range w.stage.Out {
 		e.ports[ch.declaredName()] = ch.newPort(e, ch)
 	}

@@ -118,7 +118,9 @@ type Node struct {
 
 	// bind prepares the stage for a run. It returns what joins a strand to its
 	// i'th input: a function that returns a func(T).
-	bind func(*stage) func(s *strand, input int) any
+	bind           func(*stage) func(s *strand, input int) any
+	transactional  bool // an exactly-once source feeds it
+	outlivesEpochs bool // it cannot be flushed
 	// lettersOf is the sink as the user gave it, on a node added for dead letters.
 	lettersOf connector.Sink
 }

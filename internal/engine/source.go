@@ -88,6 +88,7 @@ type source struct {
 	window     int    // the broker's own limit, or 0
 	endFlush   func() // the pump's: set while it is starved
 	reader     connector.Reader
+	epoch      *acktree.Epoch
 	reading    syncx.Group
 
 	mu          sync.Mutex
@@ -114,6 +115,7 @@ type source struct {
 
 func newSource(st *stage, s *strand, step func([]byte)) *source {
 	return &source{
+		epoch: st.run.forest.NewEpoch(),
 		stage: st, strand: s, step: step, limit: st.inFlightLimit(), redelivers: st.Info().Redelivers, window: st.Info().Prefetch,
 		wakePump: syncx.NewBell(), wakeReader: syncx.NewBell(), due: syncx.NewBell(),
 	}
@@ -358,7 +360,9 @@ func (s *source) state() (settled, finished bool) {
 // Assign implements connector.Feed.
 func (s *source) Assign(p connector.Partition) connector.Assignment {
 	a := &assignment{Partition: p, source: s}
-	a.home = s.run.forest.NewHome(a, a.wake)
+	if a.home = s.run.forest.NewHome(a, a.wake); s.transactional {
+		s.epoch.Join(a.home)
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.assignments = append(s.assignments, a); s.closed {
@@ -392,6 +396,9 @@ func (s *source) Drain(ctx context.Context) error {
 	return err
 }
 
+// EndEpoch implements connector.Feed.
+func (s *source) EndEpoch(committed bool) { s.epoch.End(committed) }
+
 // close commits what is finished, and abandons the rest.
 func (s *source) close() {
 	s.mu.Lock()
@@ -403,6 +410,7 @@ func (s *source) close() {
 }
 
 func (s *source) disconnect(ctx context.Context) error {
+	defer s.epoch.Close()
 	if s.reader == nil {
 		return nil
 	}

@@ -89,6 +89,7 @@ func (c *checker) checkWiring(nodes []Node) []Node {
 	}
 	sorted := c.sort(nodes, w)
 	c.checkRedelivery(sorted)
+	c.checkTransactions(sorted)
 	return sorted
 }
 
