@@ -124,7 +124,12 @@ func (e *entry) await(ctx context.Context, ended <-chan struct{}) {
 	}
 }
 
-func (e *entry) Info() connector.Info { return e.info }
+// Info leaves out what needs the real broker.
+func (e *entry) Info() connector.Info {
+	info := e.info
+	info.Transaction, info.Prefetch = nil, 0
+	return info
+}
 
 func (e *entry) Open(_ context.Context, feed connector.Feed) (connector.Reader, error) {
 	e.feed = feed
