@@ -47,6 +47,10 @@ type Feed interface {
 	// callbacks of its finished records wait for this call, and see them as abandoned
 	// unless the transaction was committed. It does not block.
 	EndEpoch(committed bool)
+	// Intact reports whether every record that a stage has seen since the last
+	// EndEpoch has been committed. Unlike Drain it overlooks those that were dropped
+	// unseen, as at a revocation or a stop: they have had no effect.
+	Intact() bool
 }
 
 // Partition describes an ordered stream of records.

@@ -225,7 +225,7 @@ func (a *assignment) check(c *chunk, node *acktree.Node) {
 	if a.stuck || o.OK() || o.Status == acktree.Failed && a.source.redelivers && !node.Futile() {
 		return
 	}
-	a.stuck = true
+	a.stuck, a.source.torn = true, true
 	if !node.Futile() {
 		a.source.blockage = fmt.Errorf("cannot commit %v: %w", c.batch.Records.Origin(c.first+c.done), o.Err)
 	}
@@ -279,6 +279,7 @@ func (a *assignment) end() (left int) {
 	a.home.End()
 	if left = a.inFlight.Count; left > 0 {
 		s.dropped += left
+		s.torn = true
 		s.interrupted.Store(true)
 	}
 	a.addInFlight(a.inFlight.negated())

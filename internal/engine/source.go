@@ -103,6 +103,7 @@ type source struct {
 	revoking    int       // how many calls of Revoke are waiting
 	blockage    error     // why an assignment has just got stuck
 	exhausted   bool      // the reader has ended
+	torn        bool      // a record that was started in this epoch will not be committed
 	closed      bool
 
 	interrupted               atomic.Bool  // the pump is to look up from its chunk
@@ -397,7 +398,19 @@ func (s *source) Drain(ctx context.Context) error {
 }
 
 // EndEpoch implements connector.Feed.
-func (s *source) EndEpoch(committed bool) { s.epoch.End(committed) }
+func (s *source) EndEpoch(committed bool) {
+	s.mu.Lock()
+	s.torn = false
+	s.mu.Unlock()
+	s.epoch.End(committed)
+}
+
+// Intact implements connector.Feed.
+func (s *source) Intact() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return !s.torn && s.inFlight.Count == 0
+}
 
 // close commits what is finished, and abandons the rest.
 func (s *source) close() {
