@@ -70,16 +70,25 @@ func (r *run) side(done rxgo.Disposed) rxgo.Disposed {
 	return done
 }
 
+// awaitSides waits for the side observers, and for those that they start meanwhile.
 func (r *run) awaitSides() {
-	r.mu.Lock()
-	sides := r.sides
-	r.mu.Unlock()
-	for _, done := range sides {
-		select {
-		case <-done:
-		case <-r.ctx.Done():
+	for sides := r.takeSides(); len(sides) > 0; sides = r.takeSides() {
+		for _, done := range sides {
+			select {
+			case <-done:
+			case <-r.ctx.Done():
+				return
+			}
 		}
 	}
+}
+
+func (r *run) takeSides() []rxgo.Disposed {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	sides := r.sides
+	r.sides = nil
+	return sides
 }
 
 // end stops what is still running, such as the operators before a Take, and waits for it.
