@@ -1,8 +1,6 @@
 package di
 
 import (
-	"context"
-
 	"github.com/braid-go/braid/ack"
 	"github.com/braid-go/braid/internal/acktree"
 	"github.com/braid-go/braid/internal/envelope"
@@ -50,12 +48,4 @@ func (s *MessageScope[T]) Get(e message.Envelope) (T, error) {
 		err = ack.Permanent(err)
 	}
 	return v, err
-}
-
-func (s *MessageScope[T]) use(_ context.Context, e message.Envelope, call func(T) error) error {
-	v, err := s.Get(e)
-	if err != nil {
-		return err
-	}
-	return call(v)
 }

@@ -7,17 +7,37 @@ import (
 	"github.com/braid-go/braid/message"
 )
 
-// Scope is a [*MessageScope] or an [*AttemptScope].
-type Scope[T any] interface {
-	// use runs call with the message's value.
-	use(ctx context.Context, e message.Envelope, call func(T) error) error
+// Scope is a [*MessageScope], an [*AttemptScope], or a struct that embeds one.
+type Scope[T any] interface{ concrete() either[T] }
+
+// either is one of the two kinds of scope. A call through an interface would move
+// the handler's closure, and all that it captures, to the heap.
+type either[T any] struct {
+	message *MessageScope[T]
+	attempt *AttemptScope[T]
+}
+
+func (s *MessageScope[T]) concrete() either[T] { return either[T]{message: s} }
+
+func (s *AttemptScope[T]) concrete() either[T] { return either[T]{attempt: s} }
+
+// use runs call with the message's value.
+func (s either[T]) use(ctx context.Context, e message.Envelope, call func(T) error) error {
+	if s.attempt != nil {
+		return s.attempt.use(ctx, e, call)
+	}
+	v, err := s.message.Get(e)
+	if err != nil {
+		return err
+	}
+	return call(v)
 }
 
 // Map adapts a method of the scope's value, such as (*Checkout).Price, to
 // topology.MapMessage. The message keeps its identity and its metadata. If the
 // value cannot be built, the attempt fails with that error.
 func Map[T, I, O any](scope Scope[T], method func(T, context.Context, I) (O, error)) func(context.Context, message.Message[I]) (message.Message[O], error) {
-	if s, ok := scope.(*MessageScope[T]); ok {
+	if s := scope.concrete().message; s != nil {
 		// Each layer of functions copies the message twice, which costs more than the scope.
 		return func(ctx context.Context, m message.Message[I]) (out message.Message[O], err error) {
 			v, err := s.Get(m.Envelope)
@@ -37,8 +57,9 @@ func Map[T, I, O any](scope Scope[T], method func(T, context.Context, I) (O, err
 // MapMessage is like [Map] for a method that takes the whole message. It also
 // suits interceptor.Initializer.
 func MapMessage[T, I, O any](scope Scope[T], method func(T, context.Context, message.Message[I]) (message.Message[O], error)) func(context.Context, message.Message[I]) (message.Message[O], error) {
+	s := scope.concrete()
 	return func(ctx context.Context, m message.Message[I]) (out message.Message[O], err error) {
-		err = within(ctx, scope, m.Envelope, func(v T) (err error) {
+		err = s.use(ctx, m.Envelope, func(v T) (err error) {
 			out, err = method(v, ctx, m)
 			return err
 		})
@@ -49,27 +70,19 @@ func MapMessage[T, I, O any](scope Scope[T], method func(T, context.Context, mes
 // Process is like [Map], for topology.Process. In an [AttemptScope] the outputs
 // wait for the finisher, except those emitted through [message.Emitter.Via].
 func Process[T, I, O any](scope Scope[T], method func(T, context.Context, message.Message[I], message.Emitter[O]) error) func(context.Context, message.Message[I], message.Emitter[O]) error {
-	_, finishes := scope.(*AttemptScope[T])
+	s := scope.concrete()
 	return func(ctx context.Context, m message.Message[I], out message.Emitter[O]) error {
-		if port, permit := envelope.Emitter[O](out).Parts(); finishes && port != nil {
+		if port, permit := envelope.Emitter[O](out).Parts(); s.attempt != nil && port != nil {
 			port.Withhold(permit)
 		}
-		return within(ctx, scope, m.Envelope, func(v T) error { return method(v, ctx, m, out) })
+		return s.use(ctx, m.Envelope, func(v T) error { return method(v, ctx, m, out) })
 	}
 }
 
 // Consume is like [Map], for topology.Consume and interceptor.Before.
 func Consume[T, I any](scope Scope[T], method func(T, context.Context, message.Message[I]) error) func(context.Context, message.Message[I]) error {
+	s := scope.concrete()
 	return func(ctx context.Context, m message.Message[I]) error {
-		return within(ctx, scope, m.Envelope, func(v T) error { return method(v, ctx, m) })
+		return s.use(ctx, m.Envelope, func(v T) error { return method(v, ctx, m) })
 	}
-}
-
-// within is scope.use. A call through the interface would move call, and all that
-// it captures, to the heap.
-func within[T any](ctx context.Context, scope Scope[T], e message.Envelope, call func(T) error) error {
-	if s, ok := scope.(*MessageScope[T]); ok {
-		return s.use(ctx, e, call)
-	}
-	return scope.(*AttemptScope[T]).use(ctx, e, call)
 }
