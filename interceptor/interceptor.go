@@ -13,6 +13,7 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/braid-go/braid/interceptor/internal/payloadtype"
 	"github.com/braid-go/braid/internal/engine"
 	"github.com/braid-go/braid/message"
 	"github.com/braid-go/braid/pipeline"
@@ -53,13 +54,9 @@ func New(bind func(topology.Node) Hooks) topology.Interceptor {
 	}
 }
 
-// accepts reports whether a function of T can take payloads of type t.
-func accepts[T any](t reflect.Type) bool {
-	return t == reflect.TypeFor[T]() || reflect.TypeFor[T]() == reflect.TypeFor[any]()
-}
-
 // Before returns an interceptor that calls f before each attempt of the stages whose
-// input is a T, or of all stages if T is any. An error fails the attempt.
+// input is a T. An interface covers the types that implement it, so any covers all
+// stages. An error fails the attempt.
 func Before[T any](f func(context.Context, message.Message[T]) error) topology.Interceptor {
 	return New(func(topology.Node) Hooks {
 		return Hooks{Before: func(c *Call) error { return f(c.Context(), input[T](c)) }}
@@ -73,7 +70,7 @@ func After[T any](f func(ctx context.Context, m message.Message[T], result Resul
 	}).On(takes[T])
 }
 
-func takes[T any](n topology.Node) bool { return accepts[T](n.PayloadType()) }
+func takes[T any](n topology.Node) bool { return payloadtype.Covers(reflect.TypeFor[T](), n.PayloadType()) }
 
 func input[T any](c *Call) message.Message[T] {
 	m := message.Message[T]{Envelope: c.Envelope()}
@@ -86,13 +83,14 @@ func input[T any](c *Call) message.Message[T] {
 }
 
 // Initializer returns an interceptor that calls f on each new message of the sources
-// and inlets that yield a T, or of all of them if T is any. f gets the decoded
+// and inlets that yield exactly a T, or of all of them if T is any. f gets the decoded
 // message before any other stage does, and returns it with metadata added.
 // Initializers run in the order given, and an error is a failure of the source.
 func Initializer[T any](f func(context.Context, message.Message[T]) (message.Message[T], error)) topology.Interceptor {
 	return func(n topology.Node) topology.Node {
 		node := engine.Declared(n).Node()
-		if len(n.Inputs()) == 0 && accepts[T](n.Outputs()[0].Type) {
+		t := reflect.TypeFor[T]()
+		if len(n.Inputs()) == 0 && (t == n.Outputs()[0].Type || t == reflect.TypeFor[any]()) {
 			node.Initializers = append(slices.Clip(node.Initializers), f)
 		}
 		return topology.Node(engine.Hide(node))

@@ -7,6 +7,7 @@ import (
 
 	"github.com/braid-go/braid/interceptor"
 	"github.com/braid-go/braid/interceptor/internal/observe"
+	"github.com/braid-go/braid/interceptor/internal/payloadtype"
 	"github.com/braid-go/braid/topology"
 )
 
@@ -30,7 +31,8 @@ func Exclude[T any](results ...interceptor.Result) Option {
 }
 
 // Payloads adds the input of T's stages to their lines: text and bytes as they are, a
-// [slog.LogValuer] as its value, and anything else as fmt's %+v prints it. The input
+// [slog.LogValuer] as its value, also in a group, a slice, a batch or a dead letter, and
+// anything else as fmt's %+v prints it, which redacts no field of a struct. The input
 // of a source is the record's bytes, which no LogValuer redacts. What is longer than
 // limit bytes is cut between two runes and ends in "…". A limit of 0 logs no payload.
 func Payloads[T any](limit int) Option {
@@ -67,7 +69,7 @@ func settingsFor(n topology.Node, options []Option) (s settings) {
 		t = n.Outputs()[0].Type
 	}
 	for _, o := range slices.Concat(defaults, options) {
-		if o.covers != nil && (o.covers == t || o.covers.Kind() == reflect.Interface && t.Implements(o.covers)) {
+		if o.covers != nil && payloadtype.Covers(o.covers, t) {
 			o.apply(&s)
 		}
 	}
