@@ -1,5 +1,7 @@
 package message
 
+import "log/slog"
+
 // Batch is messages that a stage handles together. It is valid during the call.
 type Batch[T any] struct {
 	// Envelope is that of the join of all the messages: their metadata, merged.
@@ -18,6 +20,9 @@ func (b Batch[T]) Payloads() []T {
 	}
 	return payloads
 }
+
+// LogValue implements [slog.LogValuer]: a batch is logged as its payloads.
+func (b Batch[T]) LogValue() slog.Value { return slog.AnyValue(b.Payloads()) }
 
 // Fail fails message i alone. If the handler then returns nil, the others have
 // succeeded, and only the failed ones go through the failure policy. Different

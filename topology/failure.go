@@ -3,6 +3,7 @@ package topology
 import (
 	"cmp"
 	"fmt"
+	"log/slog"
 	"time"
 
 	"github.com/braid-go/braid/ack"
@@ -93,6 +94,12 @@ type Failed[I any] struct {
 	Cause string
 	// Err is the last attempt's error.
 	Err error `json:"-"`
+}
+
+// LogValue implements [slog.LogValuer], so that an input that redacts itself stays redacted.
+func (f Failed[I]) LogValue() slog.Value {
+	return slog.GroupValue(slog.Any("input", f.Input), slog.String("stage", f.Stage),
+		slog.String("origin", f.Origin), slog.Int("attempts", f.Attempts), slog.String("cause", f.Cause))
 }
 
 // DeadLetterTo is like [Stage.DeadLetter], but sends the stage's input to a
