@@ -24,7 +24,7 @@ func scoped(s *session) workload {
 	cleanup := func() { s.closed++ }
 	scope := di.PerMessage(s, func(s *session, _ message.Envelope) (*session, func(), error) { return s, cleanup, nil })
 	return workload{stages: stages, stage: func(_ int, name string, in, out bytesChannel) topology.AnyStage {
-		return topology.MapMessage(name, in, out, di.Map(scope, (*session).step))
+		return topology.MapWith(name, in, out, scope.Get, (*session).step)
 	}}
 }
 

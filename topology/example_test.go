@@ -240,3 +240,16 @@ func ExampleInlet() {
 	// succeeded
 	// <nil>
 }
+
+type greeter struct{ origin message.Origin }
+
+func (g greeter) greet(_ context.Context, name string) (string, error) {
+	return fmt.Sprintf("hello %s, from %v", name, g.origin), nil
+}
+
+func ExampleMapWith() {
+	names, greetings := topology.NewChannel[string]("names"), topology.NewChannel[string]("greetings")
+	newGreeter := func(e message.Envelope) (greeter, error) { return greeter{e.Origin()}, nil }
+	run(feed(names, "ada"), topology.MapWith("greet", names, greetings, newGreeter, greeter.greet), show(greetings))
+	// Output: greetings: hello ada, from memory input[0]@0
+}

@@ -32,6 +32,14 @@ func Map[I, O any](name string, in Channel[I], out Channel[O], fn func(context.C
 	return Stage[I]{engine.Map(name, in.erased, out.erased, fn)}.faultIf(fn == nil, nilHandler)
 }
 
+// MapWith is like [Map] for a method of a value that get finds for each message,
+// such as that of a message scope:
+//
+//	topology.MapWith("price", in, out, scope.Get, (*Checkout).Price)
+func MapWith[V, I, O any](name string, in Channel[I], out Channel[O], get func(message.Envelope) (V, error), method func(V, context.Context, I) (O, error)) Stage[I] {
+	return Stage[I]{engine.MapWith(name, in.erased, out.erased, get, method)}.faultIf(get == nil || method == nil, nilHandler)
+}
+
 // MapMessage is like [Map] for a function that needs the whole message, to read
 // or add metadata or to take a staged acknowledgement. It returns its input, changed
 // or not (see [message.WithPayload]), or a child of it.

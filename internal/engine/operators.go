@@ -32,6 +32,19 @@ func Map[I, O any](name string, in, out Channel, fn func(context.Context, I) (O,
 	})
 }
 
+// MapWith declares a map whose function also takes a value that get finds for the message.
+func MapWith[V, I, O any](name string, in, out Channel, get func(message.Envelope) (V, error), fn func(V, context.Context, I) (O, error)) Node {
+	return operator(name, KindMap, in, []Channel{out}, func(w *worker) func(I) {
+		return attempts(w, func(ctx context.Context, payload I) (out O, err error) {
+			v, err := get(w.envelope())
+			if err != nil {
+				return out, err
+			}
+			return fn(v, ctx, payload)
+		}, output[O](w, 0))
+	})
+}
+
 // MapMessage declares a stage that returns one message for each.
 func MapMessage[I, O any](name string, in, out Channel, fn func(context.Context, message.Message[I]) (message.Message[O], error)) Node {
 	return operator(name, KindMap, in, []Channel{out}, func(w *worker) func(I) {
