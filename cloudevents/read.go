@@ -1,0 +1,81 @@
+package cloudevents
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/braid-go/braid/ack"
+	"github.com/braid-go/braid/message"
+)
+
+// ErrNotEvent reports a message that has no specversion header in any binding.
+var ErrNotEvent = errors.New("the message is not a CloudEvent: it has no specversion header")
+
+// Read returns the message with the [Event] of its headers as metadata. It fits
+// interceptor.Initializer and topology.MapMessage.
+//
+// Any binding is read. If headers of several are there, the binding of the last
+// specversion header stands, and the others are ignored. Of a repeated header the
+// last counts, and a null one is absent.
+//
+// An error is permanent, and comes with the message unchanged: [ErrNotEvent], or
+// an event that is invalid or in structured mode.
+func Read[T any](_ context.Context, m message.Message[T]) (message.Message[T], error) {
+	e, err := parse(m.Headers())
+	if err != nil {
+		return m, ack.Permanent(fmt.Errorf("cloudevents: %w", err))
+	}
+	return m.Replace(e), nil
+}
+
+func parse(headers message.Headers) (e Event, err error) {
+	var binding Binding
+	var specVersion, contentType, at []byte
+	for _, h := range headers {
+		if name, b, _ := attributeOf(h.Key); name == attrVersion {
+			binding, specVersion = b, h.Value
+		} else if isContentType(h.Key) {
+			contentType = h.Value
+		}
+	}
+	switch {
+	case isStructured(string(contentType)):
+		return e, errors.New("the event is in structured mode, and only binary mode is read")
+	case specVersion == nil:
+		return e, ErrNotEvent
+	case string(specVersion) != version:
+		return e, errors.New("specversion is not " + version)
+	}
+
+	for _, h := range headers {
+		name, b, ok := attributeOf(h.Key)
+		if !ok || b != binding || name == attrVersion {
+			continue
+		}
+		switch field := e.field(name); {
+		case field != nil:
+			*field = string(h.Value)
+		case name == attrTime:
+			at = h.Value
+		case h.Value == nil:
+			delete(e.Extensions, name)
+		case e.Extensions == nil:
+			e.Extensions = map[string]string{name: string(h.Value)}
+		default:
+			e.Extensions[name] = string(h.Value)
+		}
+	}
+	if len(contentType) > 0 {
+		e.DataContentType = string(contentType)
+	}
+	if len(at) > 0 {
+		// RFC 3339 allows a lower-case "t" and "z", and package time does not.
+		if e.Time, err = time.Parse(time.RFC3339Nano, strings.ToUpper(string(at))); err != nil {
+			return e, errors.New("time is not in the form of RFC 3339")
+		}
+	}
+	return e, e.validate()
+}
