@@ -70,7 +70,9 @@ func After[T any](f func(ctx context.Context, m message.Message[T], result Resul
 	}).On(takes[T])
 }
 
-func takes[T any](n topology.Node) bool { return payloadtype.Covers(reflect.TypeFor[T](), n.PayloadType()) }
+func takes[T any](n topology.Node) bool {
+	return payloadtype.Covers(reflect.TypeFor[T](), n.PayloadType())
+}
 
 func input[T any](c *Call) message.Message[T] {
 	m := message.Message[T]{Envelope: c.Envelope()}
