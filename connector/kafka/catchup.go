@@ -52,9 +52,13 @@ func (r *reader) caughtUp(ctx context.Context) bool {
 			return false
 		}
 	}
-	// Both failures show in the offsets, and are reported elsewhere.
-	_ = r.feed.Drain(ctx)
-	_ = r.commit(ctx)
+	// Any failure shows in the offsets, and is reported elsewhere.
+	if r.epochs != nil {
+		r.epochs.hasten(ctx)
+	} else {
+		_ = r.feed.Drain(ctx)
+		_ = r.commit(ctx)
+	}
 
 	others := maps.Clone(r.goals)
 	for tp, p := range owned {
@@ -69,7 +73,7 @@ func (r *reader) caughtUp(ctx context.Context) bool {
 // committedByOthers reports whether nothing is left to deliver of partitions that
 // other members hold. Those need not commit past a trailing marker.
 func (r *reader) committedByOthers(ctx context.Context, others goals) bool {
-	committed, err := r.cluster.committed(ctx, r.config.Group, maps.Keys(others))
+	committed, err := r.cluster.committed(ctx, r.config.Group, maps.Keys(others), false)
 	if err != nil {
 		return false
 	}

@@ -169,10 +169,11 @@ func (c cluster) offsets(ctx context.Context, b bound, partitions iter.Seq[topic
 	return found, nil
 }
 
-// committed returns the offsets that a group has committed for the partitions.
-func (c cluster) committed(ctx context.Context, group string, partitions iter.Seq[topicPartition]) (map[topicPartition]int64, error) {
+// committed returns the offsets that a group has committed for the partitions. If
+// they must be stable, it fails rather than omit one or pass over an open transaction.
+func (c cluster) committed(ctx context.Context, group string, partitions iter.Seq[topicPartition], stable bool) (map[topicPartition]int64, error) {
 	req := kmsg.NewPtrOffsetFetchRequest()
-	req.Group = group
+	req.Group, req.RequireStable = group, stable
 	for topic, ids := range byTopic(partitions) {
 		req.Topics = append(req.Topics, kmsg.OffsetFetchRequestTopic{Topic: topic, Partitions: ids})
 	}
@@ -186,6 +187,9 @@ func (c cluster) committed(ctx context.Context, group string, partitions iter.Se
 	found := map[topicPartition]int64{}
 	for _, t := range resp.Topics {
 		for _, p := range t.Partitions {
+			if err := kerr.ErrorForCode(p.ErrorCode); stable && err != nil && !errors.Is(err, kerr.UnknownTopicOrPartition) {
+				return nil, fmt.Errorf("fetch the offset of group %q for %v: %w", group, topicPartition{t.Topic, p.Partition}, err)
+			}
 			if p.ErrorCode == 0 && p.Offset >= 0 {
 				found[topicPartition{t.Topic, p.Partition}] = p.Offset
 			}

@@ -25,6 +25,7 @@ func isFatal(err error) bool {
 	return untrusted || notTLS || isAny(err,
 		kerr.SaslAuthenticationFailed, kerr.UnsupportedSaslMechanism, kerr.IllegalSaslState,
 		kerr.TopicAuthorizationFailed, kerr.GroupAuthorizationFailed, kerr.ClusterAuthorizationFailed,
+		kerr.TransactionalIDAuthorizationFailed, kerr.InvalidTransactionTimeout,
 		kerr.InvalidGroupID, kerr.InvalidSessionTimeout, kerr.InconsistentGroupProtocol, kerr.UnsupportedAssignor,
 		kerr.FencedInstanceID, kerr.GroupMaxSizeReached, kerr.InvalidTopicException,
 		kerr.UnsupportedVersion, kerr.UnsupportedCompressionType, kerr.UnsupportedForMessageFormat)

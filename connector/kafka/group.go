@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"math"
 	"sync"
 	"time"
 
@@ -15,6 +16,9 @@ import (
 
 // commitBackoff separates the attempts at a commit that cannot be left for later.
 const commitBackoff = 100 * time.Millisecond
+
+// forever is a wait that only its context ends.
+const forever = time.Duration(math.MaxInt64)
 
 // groupErrorHook is told when the client has dropped out of the group.
 type groupErrorHook func(error)
@@ -44,10 +48,7 @@ func (r *reader) onAssigned(ctx context.Context, _ *kgo.Client, assigned map[str
 		for topic, ids := range assigned {
 			for _, id := range ids {
 				if tp := (topicPartition{topic, id}); r.partition(tp) == nil {
-					p := newPartition(r.cluster, r.feed, tp, r.goals.limit(tp))
-					r.mu.Lock()
-					r.owned[tp] = p
-					r.mu.Unlock()
+					r.take(tp)
 				}
 			}
 		}
@@ -55,6 +56,15 @@ func (r *reader) onAssigned(ctx context.Context, _ *kgo.Client, assigned map[str
 	if r.positioned() {
 		r.onJoined()
 	}
+}
+
+// take begins a tenure.
+func (r *reader) take(tp topicPartition) *partition {
+	p := newPartition(r.cluster, r.feed, tp, r.goals.limit(tp))
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.owned[tp] = p
+	return p
 }
 
 func (r *reader) positioned() bool {
@@ -114,7 +124,12 @@ func (r *reader) onRevoked(ctx context.Context, client *kgo.Client, revoked map[
 	if len(leaving) == 0 {
 		return
 	}
-	revoke(ctx, leaving, min(r.config.RevokeTimeout, allowed/2))
+	wait := min(r.config.RevokeTimeout, allowed/2)
+	if r.epochs != nil {
+		r.epochs.handOver(ctx, revoked, wait)
+		return
+	}
+	revoke(ctx, leaving, wait)
 	commitCtx, cancel := context.WithTimeout(ctx, min(requestTimeout, allowed/4))
 	defer cancel()
 	if err := r.commit(commitCtx); err != nil {
@@ -126,8 +141,12 @@ func (r *reader) onRevoked(ctx context.Context, client *kgo.Client, revoked map[
 // onLost commits nothing: the partitions may have another owner already.
 func (r *reader) onLost(ctx context.Context, _ *kgo.Client, lost map[string][]int32) {
 	leaving := r.among(lost)
-	r.giveUp(ctx, leaving)
-	revoke(ctx, leaving, 0)
+	if r.epochs != nil {
+		r.epochs.handOver(ctx, lost, 0)
+	} else {
+		r.giveUp(ctx, leaving)
+		revoke(ctx, leaving, 0)
+	}
 	if len(leaving) > 0 {
 		r.feed.Logger().Warn("partitions were lost, so their uncommitted records will be delivered again", "partitions", lost)
 	}
@@ -230,7 +249,8 @@ func (r *reader) uncommitted() map[*partition]kgo.EpochOffset {
 	return due
 }
 
-func (r *reader) send(ctx context.Context, due map[*partition]kgo.EpochOffset) (err error) {
+// offsetsOf arranges offsets as the client takes them.
+func offsetsOf(due map[*partition]kgo.EpochOffset) map[string]map[int32]kgo.EpochOffset {
 	offsets := map[string]map[int32]kgo.EpochOffset{}
 	for p, at := range due {
 		if offsets[p.topic] == nil {
@@ -238,7 +258,11 @@ func (r *reader) send(ctx context.Context, due map[*partition]kgo.EpochOffset) (
 		}
 		offsets[p.topic][p.partition] = at
 	}
-	r.cluster.CommitOffsetsSync(ctx, offsets, func(_ *kgo.Client, _ *kmsg.OffsetCommitRequest, resp *kmsg.OffsetCommitResponse, cause error) {
+	return offsets
+}
+
+func (r *reader) send(ctx context.Context, due map[*partition]kgo.EpochOffset) (err error) {
+	r.cluster.CommitOffsetsSync(ctx, offsetsOf(due), func(_ *kgo.Client, _ *kmsg.OffsetCommitRequest, resp *kmsg.OffsetCommitResponse, cause error) {
 		if err = cause; err != nil {
 			return
 		}

@@ -21,7 +21,7 @@ type reserved struct {
 var reservedByBoth = []reserved{
 	{[]string{"SeedBrokers"}, "set Brokers"},
 	{[]string{"WithContext"}, "the pipeline decides when the client stops"},
-	{[]string{"TransactionalID"}, "transactions are not supported"},
+	{[]string{"TransactionalID"}, "set a source's ExactlyOnce"},
 	{[]string{"ConsumeTopics", "ConsumePartitions", "ConsumeRegex"}, "set a source's Topics or Pattern"},
 	{[]string{"ConsumerGroup", "ShareGroup"}, "set a source's Group"},
 }
@@ -53,6 +53,10 @@ var reservedBySink = []reserved{
 	{[]string{"DefaultProduceTopic", "DefaultProduceTopicAlways"}, "set Topic"},
 	{[]string{"RecordPartitioner"}, "set KeepPartition, or give messages kafka.Partition metadata"},
 	{[]string{"MaxBufferedRecords", "MaxBufferedBytes", "ManualFlushing"}, "the pipeline's in-flight limits bound what is buffered"},
+}
+
+var reservedByTransactions = []reserved{
+	{[]string{"MaxVersions"}, "an exactly-once source chooses the versions of its requests"},
 }
 
 // faults collects what is wrong with a configuration.

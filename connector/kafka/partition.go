@@ -15,6 +15,7 @@ import (
 // and none ever falls.
 type progress struct {
 	positioned bool            // the offsets are known
+	start      int64           // where the tenure began
 	read       kgo.EpochOffset // after all that was fetched, with markers and gaps
 	delivered  int64           // after the last record that went to the engine
 	finished   kgo.EpochOffset // may be committed
@@ -28,7 +29,8 @@ type partition struct {
 	topicPartition
 	cluster    cluster
 	assignment connector.Assignment
-	limit      int64 // no record from this offset on is delivered
+	limit      int64  // no record from this offset on is delivered
+	member     string // the reader's ID in the group when the tenure began
 
 	mu                   sync.Mutex
 	at                   progress
@@ -37,6 +39,7 @@ type partition struct {
 
 func newPartition(c cluster, feed connector.Feed, tp topicPartition, limit int64) *partition {
 	p := &partition{topicPartition: tp, cluster: c, limit: limit}
+	p.member, _ = c.GroupMetadata()
 	p.assignment = feed.Assign(connector.Partition{Topic: tp.topic, ID: tp.partition, Pause: p.hold})
 	return p
 }
@@ -65,7 +68,7 @@ func (p *partition) update(change func(at *progress)) {
 func (p *partition) position(start, committed int64) {
 	p.update(func(at *progress) {
 		first := kgo.EpochOffset{Epoch: -1, Offset: start}
-		*at = progress{positioned: true, read: first, finished: first, committed: committed}
+		*at = progress{positioned: true, start: start, read: first, finished: first, committed: committed}
 	})
 }
 

@@ -29,7 +29,10 @@ const (
 	stalledAfter = 5 * time.Second
 )
 
-var errTooFewPartitions = errors.New("add partitions there and start again; nothing is lost")
+var (
+	errTooFewPartitions  = errors.New("add partitions there and start again; nothing is lost")
+	errBrokenTransaction = errors.New("the transaction cannot go on")
+)
 
 // producer sends writes in flights: it buffers some in the client, flushes them,
 // and buffers no more until all are answered.
@@ -41,6 +44,9 @@ type producer struct {
 	config  SinkConfig
 	health  *health
 	cluster cluster
+	// transactional says that there is no second client, and that a record can be
+	// sent again only if the broker has refused it, and so is sure not to have it.
+	transactional bool
 	// wide sends the records that exceed a batch, one at a time, so that the broker
 	// judges them compressed and by the topic's own limit. It is made on first use.
 	wide       cluster
@@ -67,8 +73,8 @@ type topic struct {
 	proven int32
 }
 
-func newProducer(ctx context.Context, config SinkConfig, h *health) (*producer, error) {
-	p := &producer{config: config, health: h, topics: map[string]*topic{}}
+func newProducer(ctx context.Context, config SinkConfig, h *health, transactional bool) (*producer, error) {
+	p := &producer{config: config, health: h, transactional: transactional, topics: map[string]*topic{}}
 	p.promise = p.answered
 	var err error
 	if p.cluster, err = p.connect(ctx); err != nil {
@@ -98,7 +104,11 @@ func (p *producer) connect(ctx context.Context, extra ...kgo.Opt) (cluster, erro
 // fitBatch keeps batches within the topic's size limit, which applies to them as a whole.
 func (p *producer) fitBatch(topic string) int32 {
 	if limit, ok := p.sizeLimits.Load(topic); ok {
-		return max(minBatchBytes, min(limit.(int32), defaultBatchBytes))
+		most := int32(defaultBatchBytes)
+		if p.transactional { // Large records have no other way.
+			most, _ = p.cluster.OptValue(kgo.BrokerMaxWriteBytes).(int32)
+		}
+		return max(minBatchBytes, min(limit.(int32), most, maxBatchBytes))
 	}
 	return defaultBatchBytes
 }
@@ -226,7 +236,7 @@ func (p *producer) sendAlone(ctx context.Context, w *write) error {
 			p.health.set(ofWrites, nil)
 			w.err = err
 			return nil
-		case isFatal(err) || errors.Is(err, errTooFewPartitions):
+		case isFatal(err) || isAny(err, errTooFewPartitions, errBrokenTransaction):
 			return err
 		}
 		p.health.set(ofWrites, err)
@@ -273,7 +283,7 @@ func (p *producer) attempt(ctx context.Context, w *write) (err error) {
 }
 
 func (p *producer) clientFor(ctx context.Context, t *topic, w *write) (_ cluster, err error) {
-	if t.fits(w) {
+	if t.fits(w) || p.transactional {
 		return p.cluster, nil
 	}
 	if p.wide.Client == nil {
@@ -294,7 +304,15 @@ func (p *producer) fly(ctx context.Context, via cluster, writes ...*write) error
 		via.Produce(context.Background(), &w.record, p.promise)
 	}
 	p.boarding.Unlock()
-	return p.land(ctx)
+	if err := p.land(ctx); err != nil || !p.transactional {
+		return err
+	}
+	for _, w := range writes {
+		if w.err != nil && !isRefusal(w.err) {
+			return fmt.Errorf("%w: write to topic %q: %w", errBrokenTransaction, w.record.Topic, w.err)
+		}
+	}
+	return nil
 }
 
 // land waits for the answers to the last flight.

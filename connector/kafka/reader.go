@@ -33,7 +33,8 @@ type reader struct {
 	health  health
 	budget  budget
 	polls   turnstile
-	goals   goals // nil unless the source ends when it has caught up
+	goals   goals   // nil unless the source ends when it has caught up
+	epochs  *epochs // nil unless the source is exactly-once
 
 	started    chan struct{} // closed when the fields above are set
 	joined     chan struct{} // has a value once the reader is in the group
@@ -56,6 +57,7 @@ func newReader(s *Source, feed connector.Feed) (*reader, error) {
 		feed:       feed,
 		health:     health{host: feed},
 		budget:     budget{limit: int64(s.config.BufferBytes)},
+		polls:      turnstile{entry: make(chan struct{}, 1)},
 		started:    make(chan struct{}),
 		joined:     make(chan struct{}, 1),
 		stopClient: cancel,
@@ -69,6 +71,9 @@ func newReader(s *Source, feed connector.Feed) (*reader, error) {
 		return nil, err
 	}
 	r.budget.start(r.cluster.Client)
+	if s.config.ExactlyOnce {
+		r.epochs = newEpochs(r)
+	}
 	return r, nil
 }
 
@@ -82,6 +87,9 @@ func (r *reader) options() []kgo.Opt {
 	}
 	if r.config.UntilCaughtUp { // All that it wants is there, so a longer wait could only delay it.
 		defaults = append(defaults, kgo.FetchMaxWait(10*time.Millisecond))
+	}
+	if r.config.ExactlyOnce {
+		defaults = append(defaults, kgo.TransactionTimeout(defaultTransactionTimeout), explicitTransactions())
 	}
 	own := []kgo.Opt{
 		kgo.ConsumerGroup(r.config.Group),
@@ -107,12 +115,18 @@ func (r *reader) options() []kgo.Opt {
 // start checks the cluster and the topics, and only then subscribes, so that a
 // member which cannot work does not disturb the group.
 func (r *reader) start(ctx context.Context) error {
+	if r.epochs != nil && !r.running.CompareAndSwap(nil, r.epochs) {
+		return errors.New("an exactly-once source is open in another pipeline: make a source and its sinks for each")
+	}
 	if err := r.cluster.reach(ctx); err != nil {
 		return classify(err)
 	}
 	partitions, err := r.subscribed(ctx)
 	if r.config.UntilCaughtUp && errors.Is(err, kerr.UnknownTopicOrPartition) {
 		return err
+	}
+	if err == nil && r.epochs != nil {
+		err = r.epochs.tx.fence(ctx)
 	}
 	if err == nil && r.config.UntilCaughtUp {
 		r.goals, err = newGoals(ctx, r.cluster, partitions)
@@ -126,7 +140,11 @@ func (r *reader) start(ctx context.Context) error {
 	var loops context.Context
 	loops, r.stopLoops = context.WithCancel(r.cluster.Context())
 	r.loops.Go(func() { r.health.watch(loops, r.survey) })
-	r.loops.Go(func() { r.commitRegularly(loops) })
+	if r.epochs != nil {
+		r.loops.Go(func() { r.epochs.run(loops) })
+	} else {
+		r.loops.Go(func() { r.commitRegularly(loops) })
+	}
 
 	ctx, cancel := context.WithTimeout(ctx, usualJoin)
 	defer cancel()
@@ -201,6 +219,10 @@ func (r *reader) Read(ctx context.Context) error {
 		if r.goals != nil && r.caughtUp(ctx) {
 			return io.EOF
 		}
+		if r.epochs != nil && r.epochs.room() == 0 {
+			r.epochs.hasten(ctx)
+			continue
+		}
 		if idle, err := r.poll(ctx); !idle {
 			return err
 		}
@@ -215,10 +237,16 @@ func (r *reader) Read(ctx context.Context) error {
 func (r *reader) poll(ctx context.Context) (idle bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, idleAfter)
 	defer cancel()
-	r.polls.enter(cancel)
+	if !r.polls.enter(ctx, cancel) {
+		return false, nil
+	}
 	defer r.polls.leave()
 
-	fetches := r.cluster.PollFetches(ctx)
+	most := 0 // all that there is
+	if r.epochs != nil {
+		most = max(1, r.epochs.room())
+	}
+	fetches := r.cluster.PollRecords(ctx, most)
 	fetches.EachError(func(topic string, id int32, cause error) {
 		if err == nil {
 			err = r.fetchError(topicPartition{topic, id}, cause)
@@ -229,6 +257,9 @@ func (r *reader) poll(ctx context.Context) (idle bool, err error) {
 	}
 	fetches.EachPartition(func(fetched kgo.FetchTopicPartition) {
 		if p := r.partition(topicPartition{fetched.Topic, fetched.Partition}); p != nil && len(fetched.Records) > 0 {
+			if r.epochs != nil {
+				r.epochs.count(fetched.Records)
+			}
 			p.deliver(fetched.Records, fetched.LastStableOffset)
 		}
 	})
@@ -265,9 +296,13 @@ func (r *reader) fetchError(tp topicPartition, err error) error {
 }
 
 // Close implements [connector.Reader].
-func (r *reader) Close(ctx context.Context) error {
+func (r *reader) Close(ctx context.Context) (err error) {
 	// Cancelling a regular commit first could let it reach the broker after the last one.
-	err := r.commitPersistently(ctx)
+	if r.epochs != nil {
+		err = r.epochs.close(ctx)
+	} else {
+		err = r.commitPersistently(ctx)
+	}
 	r.stopLoops()
 	r.disconnect(ctx)
 	r.loops.Wait()
@@ -288,33 +323,8 @@ func (r *reader) disconnect(ctx context.Context) {
 	}
 	r.stopClient()
 	r.cluster.Close()
-}
-
-// turnstile lets a rebalance wait until the poll that is under way has delivered.
-// The client's BlockRebalanceOnPoll would also hold up every poll, and a stop,
-// for as long as a revocation waits.
-type turnstile struct {
-	entry, inside sync.Mutex
-	interrupt     context.CancelFunc
-}
-
-func (t *turnstile) enter(interrupt context.CancelFunc) {
-	t.entry.Lock()
-	defer t.entry.Unlock()
-	t.inside.Lock()
-	t.interrupt = interrupt
-}
-
-func (t *turnstile) leave() { t.inside.Unlock() }
-
-// between calls f while no poll is under way.
-func (t *turnstile) between(f func()) {
-	t.entry.Lock()
-	defer t.entry.Unlock()
-	if t.interrupt != nil {
-		t.interrupt()
+	if r.epochs != nil {
+		r.epochs.tx.close()
+		r.running.CompareAndSwap(r.epochs, nil)
 	}
-	t.inside.Lock()
-	defer t.inside.Unlock()
-	f()
 }

@@ -16,7 +16,7 @@ const (
 	defaultLinger = 2 * time.Millisecond
 )
 
-// SinkConfig configures a [Sink]. It needs Brokers.
+// SinkConfig configures a [Sink]. It needs Brokers, except for [Source.Sink].
 type SinkConfig struct {
 	// Brokers are the addresses to connect to first, each as host:port.
 	Brokers []string
@@ -43,6 +43,7 @@ type SinkConfig struct {
 // the pipeline is not ready meanwhile. A refused login or right stops the pipeline.
 type Sink struct {
 	config SinkConfig
+	source *Source // whose transactions it writes in, or nil
 	err    error
 }
 
@@ -52,15 +53,23 @@ func NewSink(config SinkConfig) *Sink {
 	config.Brokers, config.Options = slices.Clone(config.Brokers), slices.Clone(config.Options)
 	f := faults{config: "SinkConfig"}
 	f.checkClient(config.Brokers, config.Options, reservedBySink)
+	return newSink(config, nil, f)
+}
+
+func newSink(config SinkConfig, source *Source, f faults) *Sink {
 	if config.Topic != "" {
 		f.checkTopic("Topic", config.Topic)
 	}
-	return &Sink{config, f.err()}
+	return &Sink{config, source, f.err()}
 }
 
 // Info implements [connector.Sink].
 func (s *Sink) Info() connector.Info {
-	return connector.Info{System: system, Topic: s.config.Topic, MaxBatch: maxFlight, Linger: cmp.Or(s.config.Linger, defaultLinger), Err: s.err}
+	info := connector.Info{System: system, Topic: s.config.Topic, MaxBatch: maxFlight, Linger: cmp.Or(s.config.Linger, defaultLinger), Err: s.err}
+	if s.source != nil {
+		info.Transaction = s.source
+	}
+	return info
 }
 
 // Open implements [connector.Sink].
@@ -75,6 +84,9 @@ func (s *Sink) Open(ctx context.Context, host connector.Host) (connector.Writer,
 	if err := w.start(ctx); err != nil {
 		_ = w.Close(ctx)
 		return nil, classify(err)
+	}
+	if s.source != nil { // The source opens later, so the topic was checked with a client of the sink's own.
+		return &sharedWriter{draft: w.draft, source: s.source, host: host}, w.Close(ctx)
 	}
 	return w, nil
 }

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -35,9 +36,14 @@ type SourceConfig struct {
 	// The source waits for partitions that other members hold, and takes them over
 	// if those leave. A missing topic is an error.
 	UntilCaughtUp bool
+	// ExactlyOnce commits the offsets in one transaction with all that is written to
+	// the sinks from [Source.Sink], which are then the only ones allowed. A reader of
+	// committed records sees each output once. Handlers may still run again.
+	ExactlyOnce bool
 
 	// CommitInterval is how often finished offsets are committed, besides at each
-	// rebalance and at the end. The default is one second.
+	// rebalance and at the end. The default is one second. With ExactlyOnce it is
+	// how long a transaction takes in records, and the default is 100 ms.
 	CommitInterval time.Duration
 	// RevokeTimeout is how long a rebalance waits for the records in progress on
 	// partitions that are leaving. What is unfinished then is delivered again. The
@@ -58,6 +64,7 @@ type Source struct {
 	config  SourceConfig
 	pattern *regexp.Regexp
 	err     error
+	running atomic.Pointer[epochs] // of an exactly-once source, while it is open
 }
 
 // NewSource returns a source. It does no I/O, and leaves a fault in the
@@ -65,6 +72,9 @@ type Source struct {
 func NewSource(config SourceConfig) *Source {
 	config.Brokers, config.Topics = slices.Clone(config.Brokers), slices.Clone(config.Topics)
 	config.Options = slices.Clone(config.Options)
+	if config.ExactlyOnce {
+		config.CommitInterval = cmp.Or(config.CommitInterval, 100*time.Millisecond)
+	}
 	config.CommitInterval = cmp.Or(config.CommitInterval, time.Second)
 	config.RevokeTimeout = cmp.Or(config.RevokeTimeout, 10*time.Second)
 	config.BufferBytes = cmp.Or(config.BufferBytes, 32<<20)
@@ -75,7 +85,11 @@ func NewSource(config SourceConfig) *Source {
 
 func (s *Source) check() error {
 	c, f := &s.config, faults{config: "SourceConfig"}
-	f.checkClient(c.Brokers, c.Options, reservedBySource, kgo.ConsumerGroup("any"), kgo.ConsumeRegex())
+	rules := reservedBySource
+	if c.ExactlyOnce {
+		rules = slices.Concat(rules, reservedBySink, reservedByTransactions)
+	}
+	f.checkClient(c.Brokers, c.Options, rules, kgo.ConsumerGroup("any"), kgo.ConsumeRegex())
 	switch {
 	case len(c.Topics) == 0 && c.Pattern == "":
 		f.add("Topics", "is empty: name the topics to read, or set Pattern")
@@ -112,11 +126,16 @@ func (s *Source) check() error {
 // Info implements [connector.Source].
 func (s *Source) Info() connector.Info {
 	topic := cmp.Or(strings.Join(s.config.Topics, ","), s.config.Pattern)
-	return connector.Info{System: system, Topic: topic, Group: s.config.Group, Err: s.err}
+	info := connector.Info{System: system, Topic: topic, Group: s.config.Group, Err: s.err}
+	if s.config.ExactlyOnce {
+		info.Transaction = s
+	}
+	return info
 }
 
 // Open implements [connector.Source]. If joining the group is slow it returns
-// first, and the pipeline is not ready until the group is joined.
+// first, and the pipeline is not ready until the group is joined. An exactly-once
+// source can be open in one pipeline at a time.
 func (s *Source) Open(ctx context.Context, feed connector.Feed) (connector.Reader, error) {
 	if s.err != nil {
 		return nil, s.err

@@ -19,7 +19,8 @@ import (
 
 const replicateHelp = `Copy a Kafka topic, keeping each record's partition, order, key, value, headers
 and timestamp. An offset is committed only once the destination has confirmed
-its record, so a crash can repeat records but not lose any.
+its record, so a crash can repeat records but not lose any. Within one cluster,
+--exactly-once repeats none either, for readers of committed records.
 
 A missing destination topic is created like the source. SIGINT or SIGTERM
 finishes what is in flight, and a second signal ends the process at once.`
@@ -30,6 +31,7 @@ type replicateFlags struct {
 	maxAge        age
 	compression   choice[kgo.CompressionCodec]
 	untilCaughtUp bool
+	exactlyOnce   bool
 }
 
 func replicateCommand() *cobra.Command {
@@ -67,6 +69,7 @@ func replicateCommand() *cobra.Command {
 	flags.Var(&f.maxAge, "max-age", "drop records older than this, such as 90m or 7d (default: no limit)")
 	flags.Var(&f.compression, "compression", "the `codec` for what is written: "+f.compression.names())
 	flags.BoolVar(&f.untilCaughtUp, "until-caught-up", false, "commit and exit at the end offsets seen at the start")
+	flags.BoolVar(&f.exactlyOnce, "exactly-once", false, "write records and offsets in transactions; both topics must be in one cluster")
 	f.from.register(flags, "from", "source")
 	f.to.register(flags, "to", "destination")
 	return cmd
@@ -78,10 +81,14 @@ func (f *replicateFlags) config() (replicate.Config, error) {
 		need{"--topic", f.from.topic != ""}, need{"--group", f.group != ""})
 	from, fromErr := f.from.endpoint()
 	to, toErr := f.to.endpoint()
-	to.Options = append(to.Options, kgo.ProducerBatchCompression(f.compression.value()))
+	writer := &to
+	if f.exactlyOnce {
+		writer = &from
+	}
+	writer.Options = append(writer.Options, kgo.ProducerBatchCompression(f.compression.value()))
 	return replicate.Config{
 		From: from, To: to, Group: f.group,
-		MaxAge: time.Duration(f.maxAge), UntilCaughtUp: f.untilCaughtUp,
+		MaxAge: time.Duration(f.maxAge), UntilCaughtUp: f.untilCaughtUp, ExactlyOnce: f.exactlyOnce,
 	}, cmp.Or(missing, checkTopic("--topic", from.Topic), checkTopic("--to-topic", to.Topic), fromErr, toErr)
 }
 

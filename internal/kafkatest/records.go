@@ -57,9 +57,21 @@ func Values(records []*kgo.Record) []string {
 // offset. It leaves out markers, but not the records of aborted transactions.
 func (c *Cluster) Read(topic string) []*kgo.Record {
 	c.t.Helper()
+	return c.read(topic, kgo.ReadUncommitted())
+}
+
+// ReadCommitted is like Read, but waits for open transactions to end, and leaves
+// out those that were aborted.
+func (c *Cluster) ReadCommitted(topic string) []*kgo.Record {
+	c.t.Helper()
+	return c.read(topic, kgo.ReadCommitted())
+}
+
+func (c *Cluster) read(topic string, level kgo.IsolationLevel) []*kgo.Record {
+	c.t.Helper()
 	ctx, ends := c.Context(), c.Ends(topic)
 	starts := c.list(c.Admin.ListStartOffsets, topic)
-	client := c.Client(kgo.ConsumeTopics(topic), kgo.KeepControlRecords())
+	client := c.Client(kgo.ConsumeTopics(topic), kgo.KeepControlRecords(), kgo.FetchIsolationLevel(level), kgo.FetchMaxWait(Tick))
 	defer client.Close()
 
 	var records []*kgo.Record

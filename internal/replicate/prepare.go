@@ -20,8 +20,8 @@ const (
 var inherited = []string{"cleanup.policy", "retention.ms", "retention.bytes", "delete.retention.ms", sizeLimit}
 
 // prepare makes sure that the destination can hold an exact copy of the source.
-func prepare(ctx context.Context, from, to *side, logger *slog.Logger) error {
-	if err := checkDistinct(ctx, from, to); err != nil {
+func prepare(ctx context.Context, from, to *side, config Config) error {
+	if err := checkClusters(ctx, from, to, config.ExactlyOnce); err != nil {
 		return err
 	}
 	needed, err := from.partitions(ctx)
@@ -31,7 +31,7 @@ func prepare(ctx context.Context, from, to *side, logger *slog.Logger) error {
 	have, err := to.partitions(ctx)
 	if errors.Is(err, errMissing) {
 		if err = createLike(ctx, from, to, needed); err == nil {
-			logger.Info("created the destination", "topic", to.Topic, "partitions", needed)
+			config.Logger.Info("created the destination", "topic", to.Topic, "partitions", needed)
 			return nil
 		}
 		if errors.Is(err, kerr.TopicAlreadyExists) { // Another member of the group was quicker.
@@ -44,10 +44,10 @@ func prepare(ctx context.Context, from, to *side, logger *slog.Logger) error {
 	if have < needed {
 		return fmt.Errorf("%v has too few partitions, %d for the source's %d: add partitions, or name another topic", to, have, needed)
 	}
-	return checkSettings(ctx, from, to, logger)
+	return checkSettings(ctx, from, to, config.Logger)
 }
 
-func checkDistinct(ctx context.Context, from, to *side) error {
+func checkClusters(ctx context.Context, from, to *side, exactlyOnce bool) error {
 	source, err := from.identify(ctx)
 	if err != nil {
 		return err
@@ -55,6 +55,10 @@ func checkDistinct(ctx context.Context, from, to *side) error {
 	destination, err := to.identify(ctx)
 	if err != nil {
 		return err
+	}
+	if exactlyOnce && source != destination {
+		return fmt.Errorf("an exactly-once copy needs both topics in one cluster, since a transaction cannot span two, "+
+			"but the source is in %s and the destination in %s: copy at least once instead", source, destination)
 	}
 	if source == destination && from.Topic == to.Topic {
 		return fmt.Errorf("topic %q would be copied onto itself, since both sides are cluster %s: name another destination", from.Topic, source)

@@ -36,6 +36,9 @@ type Config struct {
 	MaxAge time.Duration
 	// UntilCaughtUp ends the copy at the end offsets that it saw at the start.
 	UntilCaughtUp bool
+	// ExactlyOnce writes the records and the offsets in transactions. Both topics must
+	// be in one cluster, and the copy uses the brokers and options of From for both.
+	ExactlyOnce bool
 	// Logger defaults to [slog.Default].
 	Logger *slog.Logger
 }
@@ -75,7 +78,7 @@ func Start(ctx context.Context, config Config) (*Copy, error) {
 		return nil, err
 	}
 	defer to.admin.Close()
-	if err := prepare(ctx, from, to, config.Logger); err != nil {
+	if err := prepare(ctx, from, to, config); err != nil {
 		return nil, err
 	}
 	c.pipeline = pipeline.Start(ctx, t, pipeline.Config{Logger: config.Logger})
@@ -92,7 +95,8 @@ func (c *Copy) Done() <-chan struct{} { return c.pipeline.Done() }
 
 // Progress is how far a copy has come since its start.
 type Progress struct {
-	// Copied counts the records that the destination has confirmed.
+	// Copied counts the records that the destination has confirmed, also in transactions
+	// that were then aborted.
 	Copied int64
 	// Dropped counts those that were too old.
 	Dropped int64
@@ -120,11 +124,13 @@ func (c *Copy) topology() (*topology.Topology, error) {
 	from, to := c.config.From, c.config.To
 	source := kafka.NewSource(kafka.SourceConfig{
 		Brokers: from.Brokers, Topics: []string{from.Topic}, Options: from.Options,
-		Group: c.config.Group, UntilCaughtUp: c.config.UntilCaughtUp,
+		Group: c.config.Group, UntilCaughtUp: c.config.UntilCaughtUp, ExactlyOnce: c.config.ExactlyOnce,
 	})
-	sink := kafka.NewSink(kafka.SinkConfig{
-		Brokers: to.Brokers, Topic: to.Topic, Options: to.Options, KeepPartition: true,
-	})
+	newSink, destination := source.Sink, kafka.SinkConfig{Topic: to.Topic, KeepPartition: true}
+	if !c.config.ExactlyOnce {
+		newSink, destination.Brokers, destination.Options = kafka.NewSink, to.Brokers, to.Options
+	}
+	sink := newSink(destination)
 
 	read := topology.NewChannel[[]byte]("read")
 	stages := []topology.AnyStage{topology.Read(reading, source, codec.Bytes(), read)}
