@@ -87,9 +87,12 @@ func (g *Group) Go(f func()) {
 	}()
 }
 
+// Idle reports whether no goroutine of the group runs.
+func (g *Group) Idle() bool { return g.running.Load() == 0 }
+
 // Wait blocks until no goroutine of the group runs, or ctx is done.
 func (g *Group) Wait(ctx context.Context) error {
-	return g.idle.Await(ctx, func() bool { return g.running.Load() == 0 })
+	return g.idle.Await(ctx, g.Idle)
 }
 
 // Serial handles items in order, on a goroutine that exists only while there
