@@ -3,7 +3,9 @@
 // A [Source] reads as a member of a consumer group, and commits an offset only
 // when every record before it is finished. A [Sink] writes idempotently, and
 // counts a record as written only when all in-sync replicas have it. Together
-// they deliver at least once, and keep each partition in order.
+// they deliver at least once, and keep each partition in order. With
+// [SourceConfig.ExactlyOnce] and [Source.Sink] they share transactions, and
+// deliver exactly once.
 //
 // Both take the client's own options, so TLS, SASL and tuning need no wrapper.
 // An option that would defeat a guarantee is a fault that topology.New reports.

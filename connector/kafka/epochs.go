@@ -258,10 +258,10 @@ func (e *epochs) handOver(ctx context.Context, leaving map[string][]int32, wait 
 	now := e.current.Load()
 	defer context.AfterFunc(patience, func() { now.doom(errIncomplete) })()
 	e.polls.between(func() {
-		if wait == 0 {
-			e.current.Load().doom(errors.New("partitions were lost"))
-		}
 		if len(e.touched()) > 0 {
+			if wait == 0 {
+				e.current.Load().doom(errors.New("partitions were lost"))
+			}
 			e.endOrWarn(patience)
 		}
 		held := e.among(leaving)
@@ -284,8 +284,8 @@ func (e *epochs) close(ctx context.Context) (err error) {
 			e.release(p)
 		}
 	})
-	if errors.Is(err, errIncomplete) {
-		return nil // The engine has said why.
+	if errors.Is(err, errIncomplete) || isRebalance(err) {
+		return nil // The engine has said why, or the next owner will do the work.
 	}
 	return err
 }

@@ -6,6 +6,7 @@ import (
 	"log"
 
 	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/braid-go/braid/codec"
 	"github.com/braid-go/braid/connector/kafka"
@@ -71,4 +72,46 @@ func ExampleNewSource() {
 	source := kafka.NewSource(kafka.SourceConfig{Brokers: []string{"localhost:9092"}, Topics: []string{"orders"}})
 	fmt.Println(source.Info().Err)
 	// Output: kafka.SourceConfig.Group is empty: name the consumer group that keeps the offsets
+}
+
+// The results, the dead letters and the offsets are committed together, or not at all.
+func ExampleSource_Sink() {
+	cluster := kfake.MustCluster(kfake.SeedTopics(1, "amounts", "doubled", "dead"))
+	defer cluster.Close()
+	client, err := kgo.NewClient(kgo.SeedBrokers(cluster.ListenAddrs()...), kgo.DefaultProduceTopic("amounts"),
+		kgo.ConsumeTopics("doubled", "dead"), kgo.FetchIsolationLevel(kgo.ReadCommitted()))
+	if err != nil {
+		panic(err)
+	}
+	defer client.Close()
+	ctx := context.Background()
+	client.ProduceSync(ctx, kgo.StringRecord("21"), kgo.StringRecord("twelve"))
+
+	source := kafka.NewSource(kafka.SourceConfig{
+		Brokers:       cluster.ListenAddrs(),
+		Topics:        []string{"amounts"},
+		Group:         "doubling",
+		ExactlyOnce:   true,
+		UntilCaughtUp: true,
+	})
+	amounts, doubled := topology.NewChannel[int]("amounts"), topology.NewChannel[int]("doubled")
+	t, err := topology.New(
+		topology.Read("read", source, codec.JSON[int](), amounts).DeadLetter(source.Sink(kafka.SinkConfig{Topic: "dead"})),
+		topology.Map("double", amounts, doubled, func(_ context.Context, n int) (int, error) { return 2 * n, nil }),
+		topology.Write("write", doubled, codec.JSON[int](), source.Sink(kafka.SinkConfig{Topic: "doubled"})),
+	)
+	if err == nil {
+		err = pipeline.Run(ctx, t)
+	}
+	if err != nil {
+		panic(err)
+	}
+
+	for range 2 {
+		r := client.PollRecords(ctx, 1).Records()[0]
+		fmt.Printf("%s: %s\n", r.Topic, r.Value)
+	}
+	// Unordered output:
+	// doubled: 42
+	// dead: twelve
 }

@@ -69,6 +69,20 @@ func TestVersion(t *testing.T) {
 	assert.Regexp(t, `^braid version \S+\n$`, r.stdout)
 }
 
+func TestReplicateExactlyOnce(t *testing.T) {
+	t.Parallel()
+	j := newJob(kafkatest.New(t))
+	j.Produce(j.from, kafkatest.Records(strings.Repeat("a", 1000))...)
+
+	r := braid(t, j.args("--exactly-once", "--until-caught-up", "--compression", "zstd")...)
+
+	require.Zero(t, r.status, r.stderr)
+	copied := j.ReadCommitted(j.to)
+	require.Len(t, copied, 1)
+	assert.True(t, copied[0].Attrs.IsTransactional())
+	assert.EqualValues(t, kgo.CodecZstd, copied[0].Attrs.CompressionType())
+}
+
 func TestReplicateEndsWithASummary(t *testing.T) {
 	t.Parallel()
 	j := newJob(kafkatest.New(t))

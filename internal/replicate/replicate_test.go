@@ -230,3 +230,28 @@ func TestHeapStaysLevelWhileTheDestinationIsDown(t *testing.T) {
 	j.from.AwaitCommitted(j.Group, j.From.Topic, j.from.Ends(j.From.Topic))
 	assert.Equal(t, j.from.Ends(j.From.Topic), j.to.Ends(j.To.Topic))
 }
+
+func TestExactlyOnceCopy(t *testing.T) {
+	t.Parallel()
+	j := newJob(t, 3)
+	j.ExactlyOnce = true
+	j.produce(kafkatest.Numbered(3000, 3)...)
+	require.NoError(t, j.run())
+
+	copied := j.to.ReadCommitted(j.To.Topic)
+	require.Equal(t, kafkatest.Values(j.from.Read(j.From.Topic)), kafkatest.Values(copied))
+	assert.True(t, copied[0].Attrs.IsTransactional())
+	assert.Equal(t, j.from.Ends(j.From.Topic), j.committed())
+}
+
+func TestExactlyOnceIsRefusedAcrossClusters(t *testing.T) {
+	t.Parallel()
+	j := newJob(t, 1)
+	j.ExactlyOnce = true
+	j.toAnotherCluster()
+	require.ErrorContains(t, j.run(), "needs both topics in one cluster")
+
+	topics, err := j.to.Admin.ListTopics(j.to.Context())
+	require.NoError(t, err)
+	assert.Empty(t, topics)
+}
