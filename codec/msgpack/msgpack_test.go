@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"math/big"
 	"math/rand/v2"
 	"strings"
 	"testing"
@@ -93,4 +94,10 @@ func TestBadRecords(t *testing.T) {
 
 func BenchmarkCodec(b *testing.B) {
 	codectest.Benchmark(b, msgpack.New[order](), randomOrder(rand.New(rand.NewPCG(1, 2))))
+}
+
+func TestAValueThatWouldBeLostIsRefused(t *testing.T) {
+	type invoice struct{ Totals []*big.Int }
+	_, err := msgpack.New[invoice]().Encode(t.Context(), "", invoice{[]*big.Int{big.NewInt(7)}})
+	assert.ErrorContains(t, err, "cannot write big.Int")
 }
