@@ -116,7 +116,8 @@ func TestExpelledMemberCommitsNothing(t *testing.T) {
 	f := setUp(t, 1)
 	f.Produce(f.topic, kafkatest.Numbered(10, 1)...)
 	to, g := f.Topic(1), gateAt("5")
-	unaware := f.sourceConfig(kgo.HeartbeatInterval(time.Minute), kgo.SessionTimeout(3*time.Minute), kgo.TransactionTimeout(time.Minute))
+	eager := kgo.Balancers(kgo.RangeBalancer()) // A cooperative member sends a heartbeat soon after it joins.
+	unaware := f.sourceConfig(eager, kgo.HeartbeatInterval(time.Minute), kgo.SessionTimeout(3*time.Minute), kgo.TransactionTimeout(time.Minute))
 	unaware.RevokeTimeout = time.Minute
 	zombie := f.start(copying(unaware, through(g.handle), to)...)
 	f.Await(to, 5)
@@ -127,7 +128,7 @@ func TestExpelledMemberCommitsNothing(t *testing.T) {
 	_, err = leave.RequestWith(f.Context(), f.Client())
 	require.NoError(t, err)
 
-	f.start(copying(f.sourceConfig(), through(pass), to)...)
+	f.start(copying(f.sourceConfig(eager), through(pass), to)...)
 	f.awaitCommitted(offsets{0: 10})
 	close(g.open)
 	eventually(t, func() bool { return zombie.Stats().Stage("write").Succeeded >= 10 })
