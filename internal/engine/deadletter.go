@@ -37,6 +37,9 @@ type letters struct {
 	bind func(*stage) func(failure, *ack.StageError) error
 }
 
+// steering is a connector's own kind of target, which a dead letter must not follow.
+type steering interface{ SteersSink() }
+
 // DeadLetterTo makes p send dead letters to a channel, in the form that wrap gives them.
 func DeadLetterTo[I, T any](p *Policy, ch Channel, wrap func(input I, err *ack.StageError) T) {
 	p.Action, p.letters = DeadLetter, letters{channel: ch, bind: func(st *stage) func(failure, *ack.StageError) error {
@@ -46,7 +49,7 @@ func DeadLetterTo[I, T any](p *Policy, ch Channel, wrap func(input I, err *ack.S
 			if !ok && f.input != nil {
 				return fmt.Errorf("the refused message has a %T, not the stage's input: take the staged acknowledgement on the input", f.input)
 			}
-			meta, letter := metadata.Remove[message.Target](f.env).Child(), wrap(input, err)
+			meta, letter := metadata.Remove[steering](metadata.Remove[message.Target](f.env)).Child(), wrap(input, err)
 			send(nodeOf(f.env).Fork(), meta, letter)
 			return nil
 		}
