@@ -119,8 +119,12 @@ func (r *run) round(ctx context.Context, f fault, end int) error {
 		return err
 	}
 	// A bounded backlog keeps the messages among the faults, and not behind the last.
+	backlog := share
+	if r.broken {
+		backlog = 0 // A group that is always rebalancing hardly commits, early or not.
+	}
 	err := r.await(ctx, "messages to flow", func(p check.Progress, _ time.Duration) bool {
-		return p.Complete-before.Complete >= share/10 && first-p.Passed <= share
+		return p.Complete-before.Complete >= share/10 && first-p.Passed <= backlog
 	})
 	if err != nil {
 		return err
