@@ -141,7 +141,8 @@ func parseScalar(text, shape string) (any, error) {
 		b, err := base64.StdEncoding.DecodeString(text)
 		return string(b), err
 	case "timestamp":
-		return time.Parse(time.RFC3339, text)
+		t, err := time.Parse(time.RFC3339, text)
+		return t.Local(), err // as the client has it
 	case "decimal":
 		var d amqp.Decimal
 		_, err := fmt.Sscanf(strings.Replace(text, "e-", " ", 1), "%d %d", &d.Value, &d.Scale)

@@ -97,6 +97,9 @@ func (t Target) Merge(others ...any) any {
 	return t
 }
 
+// SteersSink marks the type as a target, which dead letters do not inherit.
+func (Target) SteersSink() {}
+
 // String describes the target without its properties.
 func (t Target) String() string {
 	return fmt.Sprintf("exchange=%q routing-key=%q", t.Exchange, t.RoutingKey)
