@@ -1,8 +1,9 @@
-# A one-node Kafka for the tests and examples, set up like the one that
+# A one-node Kafka and a RabbitMQ for the tests and examples, set up like those that
 # scripts/services runs without Docker.
 #
 #   docker compose up --wait
-#   BRAID_KAFKA_BROKERS=127.0.0.1:9092 go test ./...
+#   export BRAID_KAFKA_BROKERS=127.0.0.1:9092 BRAID_RABBITMQ_URL=amqp://guest:guest@127.0.0.1:5672/
+#   go test ./...
 #   docker compose down --volumes
 services:
   kafka:
@@ -32,6 +33,16 @@ services:
       KAFKA_LOG_RETENTION_MS: -1
     healthcheck:
       test: ["CMD", "/opt/kafka/bin/kafka-topics.sh", "--bootstrap-server", "127.0.0.1:9092", "--list"]
+      interval: 10s
+      timeout: 15s
+      retries: 12
+  rabbitmq:
+    image: rabbitmq:3.10
+    ports:
+      - "127.0.0.1:5672:5672"
+    healthcheck:
+      # As root, the probe could create a cookie that the server cannot read.
+      test: ["CMD", "gosu", "rabbitmq", "rabbitmq-diagnostics", "-q", "check_port_connectivity"]
       interval: 10s
       timeout: 15s
       retries: 12
