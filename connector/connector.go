@@ -27,6 +27,9 @@ type Info struct {
 	// Redelivers is set by a source that can deliver a single record again. It
 	// must do so for each record that [Batch.Settled] reports as failed.
 	Redelivers bool
+	// Checkpoints is set by a source that can commit any offset, with some state, as
+	// event-time windows need: see [Partition.Checkpoint].
+	Checkpoints bool
 	// Prefetch is how many uncommitted records the broker gives a source at most, or
 	// 0 if it has no such limit. Batches do not wait for more than that.
 	Prefetch int

@@ -43,6 +43,9 @@ type Feed interface {
 	// of the current assignments has been committed. It fails if one never will
 	// be, or when ctx is done.
 	Drain(ctx context.Context) error
+	// SetShared says whether other instances are reading part of the source at
+	// present, which a stage that waits for a particular message needs to know.
+	SetShared(shared bool)
 	// EndEpoch is for a source that has an [Info.Transaction]. The settlement
 	// callbacks of its finished records wait for this call, and see them as abandoned
 	// unless the transaction was committed. It does not block.
@@ -64,6 +67,11 @@ type Partition struct {
 	// Read should deliver none of its records in between. It may be nil, and must
 	// neither block nor call the feed or an assignment.
 	Pause func(paused bool)
+	// Checkpoint is for a source that sets [Info.Checkpoints]. It is told that no
+	// commit may pass the record at offset limit, however far [Batch.Commit] goes, and
+	// what to store with every commit from now on. A change of state alone is to be
+	// committed too. It is called as Commit is, and only if a window stage needs it.
+	Checkpoint func(limit int64, state string)
 }
 
 // Assignment is a source's tenure of one partition. Every delivery belongs to
@@ -79,6 +87,9 @@ type Assignment interface {
 	// has had its last call. With a ctx that is done already it does not wait,
 	// which suits a partition or a connection that is lost.
 	Revoke(ctx context.Context)
+	// Restore gives back the state that was stored with the partition's last commit:
+	// see [Partition.Checkpoint]. It must come before the first Deliver.
+	Restore(state string)
 	// SetLag publishes how many of the partition's records are not yet finished.
 	// It may be called from anywhere, also from [Batch.Commit].
 	SetLag(records int64)

@@ -3,6 +3,7 @@ package pipeline_test
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/braid-go/braid/ack"
@@ -27,8 +28,19 @@ const (
 	routeStep
 	splitStep
 	lateStep
-	consumeStep
+	flatStep
+	scatterStep
+	batchStep
+	delayStep
+	rateStep
+	dedupStep
+	consumeStep // those from here on end a branch
 	writeStep
+	storeStep
+	joinStep
+	pairStep
+	windowStep
+	stepKinds
 )
 
 type step struct {
@@ -72,9 +84,12 @@ func newPlan(seed uint64) *plan {
 		outputs := 1
 		switch {
 		case budget <= 0:
-			s.kind, outputs = pick(r, consumeStep, writeStep), 0
+			s.kind, outputs = consumeStep+stepKind(r.IntN(int(stepKinds-consumeStep))), 0
 		case s.kind == routeStep || s.kind == splitStep:
 			outputs = 2
+		}
+		if s.kind == windowStep {
+			s.concurrency, s.timeout = 1, false
 		}
 		for range outputs {
 			// Writing to a later channel that exists already makes a fan-in, and often a diamond.
@@ -132,7 +147,7 @@ type fate struct {
 }
 
 func (p *plan) fate(s *step, v int) fate {
-	if s.kind == filterStep || s.kind == routeStep || p.roll(3, s, v, p.faultEvery) > 0 {
+	if s.neverFails() || p.roll(3, s, v, p.faultEvery) > 0 {
 		return fate{}
 	}
 	f := fate{misbehaviour(1 + p.roll(4, s, v, int(outage))), math.MaxInt}
@@ -156,10 +171,11 @@ type work struct {
 type expectation struct {
 	status ack.Status
 	work   map[work]int
+	seen   map[[2]int]bool // what deduplication remembers
 }
 
 func (p *plan) expect(root int) expectation {
-	e := expectation{work: map[work]int{}}
+	e := expectation{work: map[work]int{}, seen: map[[2]int]bool{}}
 	p.flow(&e, 0, rootValue(root))
 	return e
 }
@@ -183,7 +199,19 @@ func (p *plan) play(e *expectation, s *step, v int) {
 		}
 	}
 	switch s.kind {
-	case mapStep, childStep, lateStep:
+	case delayStep, rateStep:
+		p.flow(e, s.out[0], v)
+	case dedupStep:
+		if key := [2]int{s.id, v}; !e.seen[key] {
+			branch := expectation{work: e.work, seen: e.seen}
+			p.flow(&branch, s.out[0], v)
+			e.status, e.seen[key] = max(e.status, branch.status), branch.status == ack.Succeeded
+		}
+	case flatStep:
+		for i := range p.choice(s, v, 4) {
+			p.flow(e, s.out[0], derive(s, v, i))
+		}
+	case mapStep, childStep, lateStep, scatterStep, batchStep:
 		p.flow(e, s.out[0], derive(s, v, 0))
 	case filterStep:
 		if p.choice(s, v, 4) > 0 {
@@ -195,9 +223,18 @@ func (p *plan) play(e *expectation, s *step, v int) {
 		for i := range p.choice(s, v, 4) {
 			p.flow(e, s.out[i%2], derive(s, v, i))
 		}
-	case consumeStep, writeStep:
+	default:
 		e.work[work{"end", s.id, v}]++
 	}
 }
 
 func (s *step) withholds() bool { return s.attempts > 1 || s.timeout }
+
+func (s *step) neverFails() bool {
+	return slices.Contains([]stepKind{filterStep, routeStep, delayStep, rateStep, dedupStep, pairStep, windowStep}, s.kind)
+}
+
+// givesBack reports whether a stop abandons messages that a step holds on purpose.
+func (p *plan) givesBack() bool {
+	return slices.ContainsFunc(p.steps, func(s *step) bool { return s.kind == delayStep || s.kind == rateStep || s.kind == pairStep })
+}

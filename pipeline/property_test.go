@@ -24,7 +24,7 @@ import (
 // TestRandomTopologiesAgreeWithTheModel runs each random plan fused and unfused.
 // Both must give the model's outcomes, so they give the same.
 func TestRandomTopologiesAgreeWithTheModel(t *testing.T) {
-	seeds := uint64(300)
+	seeds := uint64(500)
 	if testing.Short() {
 		seeds = 50
 	}
@@ -48,6 +48,8 @@ type trial struct {
 	mu       sync.Mutex
 	attempts map[[2]int]int
 	done     map[work]int
+
+	extra []topology.AnyStage // of the steps that take several stages
 }
 
 func newTrial(t *testing.T, p *plan, unfused bool) *trial {
@@ -60,7 +62,7 @@ func newTrial(t *testing.T, p *plan, unfused bool) *trial {
 
 func (tr *trial) run() {
 	t := tr.t
-	src, parts := &fakeSource{}, make([]*partition, tr.partitions)
+	src, parts := &checkpointing{}, make([]*partition, tr.partitions)
 	rootAt := func(part, offset int) int { return offset*tr.partitions + part }
 	for i := range parts {
 		checked := 0
@@ -106,7 +108,7 @@ func (tr *trial) run() {
 			good++
 		}
 		failed = failed || good < (tr.roots-i+tr.partitions-1)/tr.partitions
-		if p.Wait() == nil || len(parts) == 1 {
+		if p.Wait() == nil || len(parts) == 1 && !tr.givesBack() {
 			assert.Equal(t, good, part.commit(), "the commit of partition %d\n%v", i, tr.plan)
 		}
 		assert.LessOrEqual(t, part.commit(), good)
@@ -179,7 +181,7 @@ func (tr *trial) misbehave(ctx context.Context, s *step, v int, inCall bool) err
 	return errBoom
 }
 
-func (tr *trial) stages(src *fakeSource) []topology.AnyStage {
+func (tr *trial) stages(src connector.Source) []topology.AnyStage {
 	channels := make([]topology.Channel[int], len(tr.broadcast))
 	for i, broadcast := range tr.broadcast {
 		if channels[i] = topology.NewChannel[int](fmt.Sprint("c", i)); broadcast {
@@ -211,7 +213,7 @@ func (tr *trial) stages(src *fakeSource) []topology.AnyStage {
 		}
 		all = append(all, stage)
 	}
-	return all
+	return append(all, tr.extra...)
 }
 
 func (tr *trial) stage(s *step, channels []topology.Channel[int]) topology.Stage[int] {
@@ -265,7 +267,7 @@ func (tr *trial) stage(s *step, channels []topology.Channel[int]) topology.Stage
 			}
 			return err
 		})
-	default:
+	case writeStep:
 		return topology.Write(name, in, ints, &fakeSink{flight: takes(2 * time.Millisecond), write: func(ctx context.Context, w *connector.Write) error {
 			v := number(w.Value)
 			err := tr.misbehave(ctx, s, v, false)
@@ -274,6 +276,8 @@ func (tr *trial) stage(s *step, channels []topology.Channel[int]) topology.Stage
 			}
 			return err
 		}})
+	default:
+		return tr.holdingStage(s, in, to)
 	}
 }
 

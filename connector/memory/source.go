@@ -3,6 +3,7 @@ package memory
 import (
 	"context"
 	"io"
+	"math"
 	"time"
 
 	"github.com/braid-go/braid/ack"
@@ -25,20 +26,30 @@ func (t *Topic) Source() connector.Source { return source{t} }
 type source struct{ topic *Topic }
 
 func (s source) Info() connector.Info {
-	return connector.Info{System: system, Topic: s.topic.name, Redelivers: true}
+	return connector.Info{System: system, Topic: s.topic.name, Redelivers: true, Checkpoints: true}
 }
 
 func (s source) Open(_ context.Context, feed connector.Feed) (connector.Reader, error) {
-	next := s.topic.Committed()
-	return &reader{Topic: s.topic, to: feed.Assign(connector.Partition{Topic: s.topic.name}), next: next, again: map[int64]bool{}}, nil
+	r := &reader{Topic: s.topic, limit: math.MaxInt64, again: map[int64]bool{}}
+	r.to = feed.Assign(connector.Partition{Topic: r.name, Checkpoint: func(limit int64, state string) {
+		r.update(func() { r.limit, r.state, r.committed = limit, state, min(r.finished, limit) })
+	}})
+	r.mu.Lock()
+	state := r.state
+	r.next, r.finished = r.committed, r.committed
+	r.mu.Unlock()
+	r.to.Restore(state)
+	return r, nil
 }
 
 // reader's fields are guarded by the topic's lock.
 type reader struct {
 	*Topic
-	to    connector.Assignment
-	next  int64
-	again map[int64]bool // the offsets of redeliveries that have not been read
+	to       connector.Assignment
+	next     int64
+	finished int64
+	limit    int64          // of the commit, which open windows hold back
+	again    map[int64]bool // the offsets of redeliveries that have not been read
 }
 
 func (r *reader) Read(ctx context.Context) error {
@@ -58,8 +69,8 @@ func (r *reader) Read(ctx context.Context) error {
 			}
 		}
 		r.setLag()
-		// A record that is not yet committed may still come back.
-		return len(records) > 0 || r.closed && r.committed >= r.next
+		// A record that is not yet finished may still come back.
+		return len(records) > 0 || r.closed && r.finished >= r.next
 	}); err != nil {
 		return err
 	}
@@ -83,15 +94,16 @@ func (r *reader) Read(ctx context.Context) error {
 
 // commit moves the offset, and appends again the failed records that it passes.
 func (r *reader) commit(offset int64) {
-	for ; r.committed < offset; r.committed++ {
-		if r.outcomes[r.committed].Status == ack.Failed {
+	for ; r.finished < offset; r.finished++ {
+		if r.outcomes[r.finished].Status == ack.Failed {
 			r.again[int64(len(r.records))] = true
-			r.append(r.records[r.committed])
+			r.append(r.records[r.finished])
 		}
 	}
+	r.committed = min(r.finished, r.limit)
 	r.setLag()
 }
 
-func (r *reader) setLag() { r.to.SetLag(int64(len(r.records)) - r.committed) }
+func (r *reader) setLag() { r.to.SetLag(int64(len(r.records)) - r.finished) }
 
 func (*reader) Close(context.Context) error { return nil }

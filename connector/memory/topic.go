@@ -27,6 +27,7 @@ type Topic struct {
 	records   []message.Record
 	outcomes  map[int64]ack.Outcome
 	committed int64
+	state     string // stored with the commit
 	closed    bool
 }
 

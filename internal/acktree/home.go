@@ -60,6 +60,11 @@ func (h *Home) Ended() bool { return h.ended.Load() }
 // n can never be committed. Going on would let later messages overtake it.
 func (n *Node) Cut() {
 	n.home.forest.mixed.cutoff.Store(0)
+	n.CutHome()
+}
+
+// CutHome is like Cut, but spares the joins over several homes, for a run that goes on.
+func (n *Node) CutHome() {
 	for {
 		old := n.home.cutoff.Load()
 		if old <= n.seq || n.home.cutoff.CompareAndSwap(old, n.seq) {
@@ -91,6 +96,9 @@ func PeekPosition(slot **Node) Position {
 
 // Position returns n's position.
 func (n *Node) Position() Position { return Position{n.home, n.seq} }
+
+// Seq returns the place of the root in its home.
+func (p Position) Seq() uint64 { return p.seq }
 
 // Mixed reports whether p is that of a join over several homes, which names no root.
 func (f *Forest) Mixed(p Position) bool { return p.home == f.mixed }

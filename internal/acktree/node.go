@@ -54,6 +54,17 @@ func (n *Node) Fork() *Node {
 	return &Node{state: 1, parent: n, home: n.home, seq: n.seq}
 }
 
+// Forks is like Fork for several children, in one allocation.
+func (n *Node) Forks(count int) []Node {
+	atomic.AddUint64(&n.state, uint64(count))
+	children := make([]Node, count)
+	for i := range children {
+		c := &children[i]
+		c.state, c.parent, c.home, c.seq = 1, n, n.home, n.seq
+	}
+	return children
+}
+
 // Join returns a node that all the parents wait for from its first hold on.
 // It keeps the slice, which must not be empty.
 func Join(parents []*Node) *Node { return newJoin(unborn, parents) }

@@ -18,10 +18,11 @@ import (
 // from their delivery to their commit. Its source's lock guards it.
 type assignment struct {
 	connector.Partition
-	source *source
-	home   *acktree.Home
-	lag    atomic.Int64
-	dirty  atomic.Bool
+	source  *source
+	home    *acktree.Home
+	lag     atomic.Int64
+	dirty   atomic.Bool
+	leaving atomic.Bool // revoking, for those who do not have the lock
 
 	batches  []*batch // those with records that have not started
 	backlog  Load
@@ -29,6 +30,13 @@ type assignment struct {
 	inFlight Load
 	seq      uint64
 	movedAt  time.Time // when the oldest record in flight became the oldest
+
+	startedTime time.Time // of the last record that has started
+
+	// These are in use only if a window stage has seen a record, but for marks.
+	finished progress
+	tethers  map[*stage]*tether
+	marks    map[string]mark // by stage
 
 	paused   bool
 	revoking bool
@@ -140,6 +148,7 @@ func (a *assignment) admit() *chunk {
 	a.addBacklog(load.negated())
 	a.addInFlight(load)
 	a.seq += uint64(n)
+	_, _, a.startedTime = b.Records.Attributes(b.next + n - 1)
 	if b.next += n; b.next == len(b.ends)-1 {
 		a.batches[0] = nil
 		if a.batches = a.batches[1:]; len(a.batches) == 0 {
@@ -208,6 +217,9 @@ func (a *assignment) sweep() {
 		if a.source.committed += int64(commit - from); commit > from && c.batch.Commit != nil {
 			c.batch.Commit(c.first + commit)
 		}
+		if commit > from && len(a.tethers) > 0 {
+			a.advance(c, commit)
+		}
 		if c.done < len(c.nodes) {
 			break
 		}
@@ -226,7 +238,7 @@ func (a *assignment) check(c *chunk, node *acktree.Node) {
 		return
 	}
 	a.stuck, a.source.torn = true, true
-	if !node.Futile() {
+	if !node.Futile() && !a.revoking {
 		a.source.blockage = fmt.Errorf("cannot commit %v: %w", c.batch.Records.Origin(c.first+c.done), o.Err)
 	}
 }
@@ -240,6 +252,7 @@ func (a *assignment) Revoke(ctx context.Context) {
 	s.interrupted.Store(true)
 	s.mu.Unlock()
 
+	s.run.release()
 	endFlush := s.run.flush()
 	_ = s.run.progress.Await(ctx, func() bool { // what is left at the deadline is abandoned below
 		s.mu.Lock()
@@ -267,6 +280,7 @@ func (a *assignment) dropBacklog() {
 	s.dropped += a.backlog.Count
 	a.addBacklog(a.backlog.negated())
 	a.revoking, a.batches = true, nil
+	a.leaving.Store(true)
 	s.turns = slices.DeleteFunc(s.turns, func(o *assignment) bool { return o == a })
 	s.wakeReader.Ring()
 }

@@ -32,6 +32,10 @@ const (
 	KindRoute   Kind = "route"
 	KindConsume Kind = "consume"
 	KindBatch   Kind = "batch"
+	KindScatter Kind = "scatter"
+	KindPair    Kind = "pair"
+	KindWindow  Kind = "window"
+	KindPace    Kind = "pace"
 	KindSink    Kind = "sink"
 
 	// KindDefaults is not a stage: it carries the policy of the stages that set none.
@@ -120,6 +124,7 @@ type Node struct {
 	// i'th input: a function that returns a func(T).
 	bind           func(*stage) func(s *strand, input int) any
 	transactional  bool // an exactly-once source feeds it
+	perPartition   bool // its windows may have a key of their own
 	outlivesEpochs bool // it cannot be flushed
 	// lettersOf is the sink as the user gave it, on a node added for dead letters.
 	lettersOf connector.Sink

@@ -22,7 +22,7 @@ const (
 	Running     Holding = "in the handler"
 	Staged      Holding = "waiting for a staged acknowledgement"
 	Unconfirmed Holding = "waiting for the destination to confirm"
-	Collected   Holding = "waiting for others to join it"
+	Collected   Holding = "held on purpose"
 	Settling    Holding = "waiting for settlement callbacks"
 )
 

@@ -85,6 +85,11 @@ const (
 // errFiltered is how an operator says that it has no output.
 var errFiltered = errors.New("filtered")
 
+// errGivenBack is how an operator abandons a message that a stop should not wait for.
+var errGivenBack = fmt.Errorf("given back: %w", ack.ErrAbandoned)
+
+var errGoexit error = misuseError{errors.New("the handler called runtime.Goexit, as testing.T.FailNow does")}
+
 // misuseError is a fault in the program. No policy may commit the message.
 type misuseError struct{ error }
 
@@ -108,7 +113,7 @@ type tries struct {
 // judge applies the policy to a failed attempt, and notes it in t. If the verdict
 // is Retried, t.wait is the pause. A nil t is a failure that cannot be retried.
 func (st *stage) judge(node *acktree.Node, t *tries, err error) Verdict {
-	if st.run.aborted() || node.Futile() || st.broken.Load() && unavailable(err) {
+	if st.run.aborted() || node.Futile() || errors.Is(err, errGivenBack) || st.broken.Load() && unavailable(err) {
 		return Abandoned
 	}
 	if _, misused := errors.AsType[misuseError](err); misused {

@@ -44,16 +44,17 @@ type entry interface {
 
 // Run is a graph that is running.
 type Run struct {
-	cfg     Config
-	wiring  wiring
-	stages  []*stage
-	entries []*stage
-	writers []*writer
-	workers []*worker // by id, from 1
-	tasks   []func()  // the goroutines that serve the queues
-	hurried []func()  // wake the stages that collect messages
-	forest  *acktree.Forest
-	group   syncx.Group
+	cfg       Config
+	wiring    wiring
+	stages    []*stage
+	entries   []*stage
+	writers   []*writer
+	workers   []*worker // by id, from 1
+	tasks     []func()  // the goroutines that serve the queues
+	releasers []func()  // see release
+	hurried   []func()  // wake the stages that collect messages
+	forest    *acktree.Forest
+	group     syncx.Group
 
 	intake        context.Context // done once the run is stopping
 	stopIntake    context.CancelFunc
@@ -179,6 +180,7 @@ func (r *Run) state() (settled, finished bool) {
 
 // awaitDrain waits for the messages in flight, and names those that it gives up on.
 func (r *Run) awaitDrain() {
+	r.release()
 	defer r.flush()()
 	ctx, cancel := context.WithTimeout(r.drain, r.cfg.DrainTimeout)
 	defer cancel()

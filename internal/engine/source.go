@@ -107,6 +107,7 @@ type source struct {
 	closed      bool
 
 	interrupted               atomic.Bool  // the pump is to look up from its chunk
+	shared                    atomic.Bool  // another instance reads a part
 	draining                  atomic.Int32 // the calls of Drain that wait
 	wakePump, wakeReader, due syncx.Bell
 
@@ -443,6 +444,9 @@ func (s *source) oldest() (u unsettled) {
 		if len(a.chunks) > 0 && (u.node == nil || a.movedAt.Before(u.since)) {
 			c := a.chunks[0]
 			u = unsettled{&c.nodes[c.done], c.batch.Records.Origin(c.first + c.done).String(), c.startedAt, a.movedAt}
+		}
+		if e := a.oldestEmission(); e.node != nil && (u.node == nil || e.since.Before(u.since)) {
+			u = e
 		}
 	}
 	return u

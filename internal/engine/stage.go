@@ -29,8 +29,9 @@ type stage struct {
 	attach     func(s *strand, input int) any
 	sendLetter func(failure, *ack.StageError) error
 
-	broken atomic.Bool            // it has stopped the run, so its outages will not end
-	counts [verdicts]atomic.Int64 // the rare verdicts: workers count the others
+	recounted atomic.Int64           // messages that a worker passed, and that came to it again
+	broken    atomic.Bool            // it has stopped the run, so its outages will not end
+	counts    [verdicts]atomic.Int64 // the rare verdicts: workers count the others
 
 	mu      sync.Mutex
 	outages map[any]error // by whoever has met them

@@ -34,6 +34,8 @@ func (st *stage) stats() Stats {
 		s.Filtered += int64(syncx.Peek(&w.filtered))
 		s.Received += int64(syncx.Peek(&w.received))
 	}
+	again := st.recounted.Load()
+	s.Received, s.Succeeded = s.Received-again, s.Succeeded-again
 	for _, h := range st.holders {
 		h.count(&s)
 	}

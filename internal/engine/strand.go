@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"errors"
-
 	"github.com/braid-go/braid/internal/acktree"
 	"github.com/braid-go/braid/internal/envelope"
 	"github.com/braid-go/braid/message"
@@ -64,11 +62,10 @@ func (s *strand) resume(cause error) (next error) {
 // exited stops the run at once, since this strand's goroutine is about to end.
 func (s *strand) exited() {
 	w := s.run.workers[s.at]
-	err := errors.New("the handler called runtime.Goexit, as testing.T.FailNow does")
-	w.end(misuseError{err})
+	w.end(errGoexit)
 	s.at = 0
 	if s.run.intake.Err() == nil {
-		w.stage.Fail(err)
+		w.stage.Fail(errGoexit)
 	}
 	s.run.cutDrainShort()
 }

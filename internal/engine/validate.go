@@ -90,6 +90,7 @@ func (c *checker) checkWiring(nodes []Node) []Node {
 	sorted := c.sort(nodes, w)
 	c.checkRedelivery(sorted)
 	c.checkTransactions(sorted)
+	c.checkWindows(sorted)
 	return sorted
 }
 
@@ -159,6 +160,9 @@ func (c *checker) checkRedelivery(sorted []Node) {
 			if s, ok := unable[ch.Name]; ok {
 				source = s
 			}
+		}
+		if n.Kind == KindWindow {
+			unable[n.Out[0].Name] = n.Name
 		}
 		if source == "" {
 			continue

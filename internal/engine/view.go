@@ -1,0 +1,91 @@
+package engine
+
+import (
+	"slices"
+	"time"
+
+	"github.com/braid-go/braid/internal/acktree"
+)
+
+// view is what some sources could still bring, for a stage that waits for a message of theirs.
+type view struct {
+	blind    bool      // one is paused, cut off or has no partition, so its silence means nothing
+	shared   string    // one of which another instance reads a part
+	behind   bool      // there are records that have not started
+	frontier time.Time // and the earliest of those that come next is of this time
+	jams     []jam
+}
+
+// jam is the oldest record in flight in a partition of a source that is at its limit.
+type jam struct {
+	source   *source
+	position acktree.Position
+	since    time.Time
+}
+
+func viewOf(entries []entry) (v view) {
+	for _, e := range entries {
+		if s, ok := e.(*source); ok {
+			s.addTo(&v)
+		} else if !e.(*inlet).run.admitting() {
+			v.blind = true
+		}
+	}
+	return v
+}
+
+func (s *source) addTo(v *view) {
+	cutOff := s.outage() != nil || !s.run.admitting()
+	if s.shared.Load() {
+		v.shared = s.Name
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	v.blind = v.blind || cutOff || len(s.assignments) == 0 && !s.exhausted && v.shared == ""
+	for _, a := range s.assignments {
+		if len(a.chunks) > 0 && s.atLimit() {
+			v.jams = append(v.jams, jam{s, a.chunks[0].nodes[a.chunks[0].done].Position(), a.movedAt})
+		}
+		next := a.startedTime
+		if len(a.batches) > 0 {
+			_, _, next = a.batches[0].Records.Attributes(a.batches[0].next)
+		} else if a.lag.Load() <= int64(a.inFlight.Count) && (s.window == 0 || s.inFlight.Count < s.window) {
+			continue
+		}
+		if !v.behind || next.Before(v.frontier) {
+			v.behind, v.frontier = true, next
+		}
+	}
+}
+
+// SetShared implements connector.Feed.
+func (s *source) SetShared(shared bool) { s.shared.Store(shared) }
+
+// entriesOf returns the sources and inlets that feed a channel.
+func (r *Run) entriesOf(ch Channel) (entries []entry) {
+	seen := map[int]bool{}
+	for todo := []Channel{ch}; len(todo) > 0; todo = todo[1:] {
+		for _, p := range r.wiring.producers[todo[0].Name] {
+			if st := r.stages[p.node]; !seen[p.node] {
+				if seen[p.node], todo = true, slices.Concat(todo, st.In); st.entry != nil {
+					entries = append(entries, st.entry)
+				}
+			}
+		}
+	}
+	return entries
+}
+
+// leaving reports whether a stop or a revocation is waiting for a message.
+func (r *Run) leaving(node *acktree.Node) bool {
+	a, ok := node.Home().Owner.(*assignment)
+	return ok && a.leaving.Load() || r.intake.Err() != nil
+}
+
+// release makes the stages that would keep messages for long give back those that are leaving.
+func (r *Run) release() {
+	r.futile.Fire()
+	for _, release := range r.releasers {
+		release()
+	}
+}
