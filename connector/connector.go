@@ -30,6 +30,9 @@ type Info struct {
 	// Checkpoints is set by a source that can commit any offset, with some state, as
 	// event-time windows need: see [Partition.Checkpoint].
 	Checkpoints bool
+	// Bounded is set by a source that may end while its partitions go on, so that
+	// its silence does not close windows.
+	Bounded bool
 	// Prefetch is how many uncommitted records the broker gives a source at most, or
 	// 0 if it has no such limit. Batches do not wait for more than that.
 	Prefetch int

@@ -62,7 +62,9 @@ func (r *reader) caughtUp(ctx context.Context) bool {
 
 	others := maps.Clone(r.goals)
 	for tp, p := range owned {
-		if p.progress().committed < p.limit {
+		// What open windows hold back is left for the next run.
+		at := p.progress()
+		if _, due := at.due(); due || at.finished.Offset < p.limit {
 			return false
 		}
 		delete(others, tp)

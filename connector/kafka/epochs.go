@@ -146,7 +146,7 @@ func (e *epochs) end(patience context.Context) error {
 	defer e.next()
 	now, touched := e.current.Load(), e.touched()
 	cut, err := e.finish(patience, now, touched)
-	var due map[*partition]kgo.EpochOffset
+	var due map[*partition]commit
 	if err == nil {
 		due = e.uncommitted()
 		if err = e.tx.commit(e.cluster.Context(), due); err != nil {
@@ -155,7 +155,7 @@ func (e *epochs) end(patience context.Context) error {
 	}
 	if err == nil {
 		for p, at := range due {
-			p.setCommitted(at.Offset)
+			p.setCommitted(at)
 		}
 	} else {
 		now.doom(err)
@@ -196,7 +196,7 @@ func (e *epochs) finish(patience context.Context, now *epoch, touched []*partiti
 
 // resolve settles a transaction that has failed, and notes the group's offsets in
 // the partitions. It returns cause, unless those show that due was committed after all.
-func (e *epochs) resolve(cause error, touched []*partition, due map[*partition]kgo.EpochOffset) error {
+func (e *epochs) resolve(cause error, touched []*partition, due map[*partition]commit) error {
 	if isFatal(cause) {
 		e.feed.Fail(cause)
 	}
@@ -212,7 +212,7 @@ func (e *epochs) resolve(cause error, touched []*partition, due map[*partition]k
 		}
 		if e.health.set(ofCommits, err); err == nil {
 			for tp, offset := range offsets {
-				keys[tp].setCommitted(offset)
+				keys[tp].setCommitted(commit{EpochOffset: kgo.EpochOffset{Offset: offset}})
 			}
 			break
 		}
@@ -233,7 +233,7 @@ func (e *epochs) resolve(cause error, touched []*partition, due map[*partition]k
 
 // rewind begins a new tenure of each of the revoked partitions, at the group's offset.
 func (e *epochs) rewind(revoked []*partition) {
-	starts := map[*partition]kgo.EpochOffset{}
+	starts := map[*partition]commit{}
 	for _, old := range revoked {
 		at := old.progress()
 		start := max(at.start, at.committed)
@@ -241,7 +241,7 @@ func (e *epochs) rewind(revoked []*partition) {
 		p := e.take(old.topicPartition)
 		p.position(start, at.committed)
 		p.setEnd(at.end)
-		starts[p] = kgo.EpochOffset{Epoch: -1, Offset: start}
+		starts[p] = commit{EpochOffset: kgo.EpochOffset{Epoch: -1, Offset: start}}
 	}
 	e.cluster.SetOffsets(offsetsOf(starts))
 }

@@ -76,6 +76,18 @@ func (r *reader) positioned() bool {
 	return true
 }
 
+// onFetched gives each new partition the checkpoint that its last commit has.
+func (r *reader) onFetched(_ context.Context, _ *kgo.Client, resp *kmsg.OffsetFetchResponse) error {
+	for _, t := range resp.Topics {
+		for _, fetched := range t.Partitions {
+			if p := r.partition(topicPartition{t.Topic, fetched.Partition}); p != nil && fetched.Metadata != nil {
+				p.restore(*fetched.Metadata)
+			}
+		}
+	}
+	return nil
+}
+
 // onPositioned learns where each new partition starts: at the group's offset, or
 // where that is negative, at one end of the log.
 func (r *reader) onPositioned(ctx context.Context, offsets map[string]map[int32]kgo.Offset) (map[string]map[int32]kgo.Offset, error) {
@@ -239,29 +251,41 @@ func (r *reader) commit(ctx context.Context) error {
 	return nil
 }
 
-func (r *reader) uncommitted() map[*partition]kgo.EpochOffset {
-	due := map[*partition]kgo.EpochOffset{}
+func (r *reader) uncommitted() map[*partition]commit {
+	due := map[*partition]commit{}
 	for _, p := range r.partitions() {
-		if at := p.progress(); at.finished.Offset > at.committed {
-			due[p] = at.finished
+		if c, ok := p.progress().due(); ok {
+			due[p] = c
 		}
 	}
 	return due
 }
 
 // offsetsOf arranges offsets as the client takes them.
-func offsetsOf(due map[*partition]kgo.EpochOffset) map[string]map[int32]kgo.EpochOffset {
+func offsetsOf(due map[*partition]commit) map[string]map[int32]kgo.EpochOffset {
 	offsets := map[string]map[int32]kgo.EpochOffset{}
 	for p, at := range due {
 		if offsets[p.topic] == nil {
 			offsets[p.topic] = map[int32]kgo.EpochOffset{}
 		}
-		offsets[p.topic][p.partition] = at
+		offsets[p.topic][p.partition] = at.EpochOffset
 	}
 	return offsets
 }
 
-func (r *reader) send(ctx context.Context, due map[*partition]kgo.EpochOffset) (err error) {
+func (r *reader) send(ctx context.Context, due map[*partition]commit) (err error) {
+	states := map[topicPartition]*string{}
+	for p, at := range due {
+		states[p.topicPartition] = &at.state
+	}
+	ctx = kgo.PreCommitFnContext(ctx, func(req *kmsg.OffsetCommitRequest) error {
+		for _, t := range req.Topics {
+			for i := range t.Partitions {
+				t.Partitions[i].Metadata = states[topicPartition{t.Topic, t.Partitions[i].Partition}]
+			}
+		}
+		return nil
+	})
 	r.cluster.CommitOffsetsSync(ctx, offsetsOf(due), func(_ *kgo.Client, _ *kmsg.OffsetCommitRequest, resp *kmsg.OffsetCommitResponse, cause error) {
 		if err = cause; err != nil {
 			return
@@ -276,7 +300,7 @@ func (r *reader) send(ctx context.Context, due map[*partition]kgo.EpochOffset) (
 		return err
 	}
 	for p, at := range due {
-		p.setCommitted(at.Offset)
+		p.setCommitted(at)
 	}
 	return nil
 }

@@ -32,7 +32,7 @@ var reservedBySource = []reserved{
 		"the source commits what is finished, as often as CommitInterval says",
 	},
 	{
-		[]string{"OnPartitionsAssigned", "OnPartitionsRevoked", "OnPartitionsLost", "BlockRebalanceOnPoll", "AdjustFetchOffsetsFn"},
+		[]string{"OnPartitionsAssigned", "OnPartitionsRevoked", "OnPartitionsLost", "BlockRebalanceOnPoll", "AdjustFetchOffsetsFn", "OnOffsetsFetched"},
 		"the source handles rebalances itself",
 	},
 	{

@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"context"
+	"math"
 	"slices"
 	"sync"
 
@@ -21,6 +22,24 @@ type progress struct {
 	finished   kgo.EpochOffset // may be committed
 	committed  int64           // confirmed by the broker
 	end        int64           // the log's last stable offset
+
+	ceiling               int64  // open windows keep the commit from passing it
+	state, committedState string // the engine's checkpoint, which is a commit's metadata
+}
+
+// commit is an offset and its metadata.
+type commit struct {
+	kgo.EpochOffset
+	state string
+}
+
+// due returns what to commit, and false if the broker has that already.
+func (at progress) due() (commit, bool) {
+	c := commit{at.finished, at.state}
+	if at.ceiling < c.Offset {
+		c.EpochOffset = kgo.EpochOffset{Epoch: -1, Offset: at.ceiling}
+	}
+	return c, at.positioned && (c.Offset > at.committed || c.state != at.committedState)
 }
 
 // partition is one tenure of a partition. Late calls reach the tenure that they
@@ -40,7 +59,7 @@ type partition struct {
 func newPartition(c cluster, feed connector.Feed, tp topicPartition, limit int64) *partition {
 	p := &partition{topicPartition: tp, cluster: c, limit: limit}
 	p.member, _ = c.GroupMetadata()
-	p.assignment = feed.Assign(connector.Partition{Topic: tp.topic, ID: tp.partition, Pause: p.hold})
+	p.assignment = feed.Assign(connector.Partition{Topic: tp.topic, ID: tp.partition, Pause: p.hold, Checkpoint: p.checkpoint})
 	return p
 }
 
@@ -68,7 +87,8 @@ func (p *partition) update(change func(at *progress)) {
 func (p *partition) position(start, committed int64) {
 	p.update(func(at *progress) {
 		first := kgo.EpochOffset{Epoch: -1, Offset: start}
-		*at = progress{positioned: true, start: start, read: first, finished: first, committed: committed}
+		*at = progress{positioned: true, start: start, read: first, finished: first, committed: committed,
+			ceiling: math.MaxInt64, state: at.state, committedState: at.state}
 	})
 }
 
@@ -76,8 +96,18 @@ func (p *partition) setEnd(end int64) {
 	p.update(func(at *progress) { at.end = max(at.end, end) })
 }
 
-func (p *partition) setCommitted(offset int64) {
-	p.update(func(at *progress) { at.committed = offset })
+func (p *partition) setCommitted(c commit) {
+	p.update(func(at *progress) { at.committed, at.committedState = c.Offset, c.state })
+}
+
+// restore takes the metadata of the last commit. It comes before position.
+func (p *partition) restore(state string) {
+	p.update(func(at *progress) { at.state = state })
+	p.assignment.Restore(state)
+}
+
+func (p *partition) checkpoint(limit int64, state string) {
+	p.update(func(at *progress) { at.ceiling, at.state = limit, state })
 }
 
 // deliver hands the engine the fetched records that are data and below the limit.

@@ -100,6 +100,7 @@ func (r *reader) options() []kgo.Opt {
 		kgo.ConsumeResetOffset(kgo.NoResetOffset()),
 		kgo.WithDecompressor(&r.budget),
 		kgo.OnPartitionsAssigned(r.onAssigned),
+		kgo.OnOffsetsFetched(r.onFetched),
 		kgo.AdjustFetchOffsetsFn(r.onPositioned),
 		kgo.OnPartitionsRevoked(r.onRevoked),
 		kgo.OnPartitionsLost(r.onLost),
@@ -184,12 +185,12 @@ func (r *reader) survey(ctx context.Context) error {
 	if err := r.cluster.reach(ctx); err != nil {
 		return err
 	}
-	if r.pattern == nil {
-		if _, err := r.subscribed(ctx); err != nil {
-			return err
-		}
+	all, err := r.subscribed(ctx)
+	if err != nil && r.pattern == nil {
+		return err
 	}
 	owned := r.partitions()
+	r.feed.SetShared(len(owned) < len(all))
 	ends, err := r.cluster.offsets(ctx, lastStable, maps.Keys(owned))
 	for tp, end := range ends {
 		owned[tp].setEnd(end)

@@ -126,7 +126,7 @@ func (s *Source) check() error {
 // Info implements [connector.Source].
 func (s *Source) Info() connector.Info {
 	topic := cmp.Or(strings.Join(s.config.Topics, ","), s.config.Pattern)
-	info := connector.Info{System: system, Topic: topic, Group: s.config.Group, Err: s.err}
+	info := connector.Info{System: system, Topic: topic, Group: s.config.Group, Checkpoints: true, Bounded: s.config.UntilCaughtUp, Err: s.err}
 	if s.config.ExactlyOnce {
 		info.Transaction = s
 	}

@@ -63,7 +63,7 @@ func (t *transaction) begin(ctx context.Context, expire context.CancelCauseFunc)
 
 // commit ends the transaction with the offsets, which the group's coordinator
 // refuses unless the member's generation is current. After an error the result is unknown.
-func (t *transaction) commit(ctx context.Context, due map[*partition]kgo.EpochOffset) error {
+func (t *transaction) commit(ctx context.Context, due map[*partition]commit) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
@@ -87,7 +87,7 @@ func (t *transaction) commit(ctx context.Context, due map[*partition]kgo.EpochOf
 	return t.reader.cluster.endTransaction(ctx, t.silent)
 }
 
-func (t *transaction) commitWrites(ctx context.Context, due map[*partition]kgo.EpochOffset) error {
+func (t *transaction) commitWrites(ctx context.Context, due map[*partition]commit) error {
 	client := t.producer.cluster
 	// The client recovers from some errors with a new epoch, which aborts what it had written.
 	if id, epoch, err := client.ProducerID(ctx); err != nil || id != t.writing.id || epoch != t.writing.epoch {
@@ -99,7 +99,7 @@ func (t *transaction) commitWrites(ctx context.Context, due map[*partition]kgo.E
 	return client.EndTransaction(ctx, kgo.TryCommit)
 }
 
-func (t *transaction) addOffsets(ctx context.Context, as identity, due map[*partition]kgo.EpochOffset) error {
+func (t *transaction) addOffsets(ctx context.Context, as identity, due map[*partition]commit) error {
 	c := t.reader.cluster
 	req := kmsg.NewPtrTxnOffsetCommitRequest()
 	req.TransactionalID, req.ProducerID, req.ProducerEpoch = as.name, as.id, as.epoch

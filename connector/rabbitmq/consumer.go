@@ -5,17 +5,21 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"sync"
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/braid-go/braid/ack"
 	"github.com/braid-go/braid/connector"
+	"github.com/braid-go/braid/internal/syncx"
 	"github.com/braid-go/braid/metadata"
 )
 
 // maxRead is the most deliveries in one batch.
 const maxRead = 256
+
+const sharingInterval = time.Second
 
 var errCancelled = errors.New("the broker cancelled the consumer, as it does when the queue is deleted")
 
@@ -65,9 +69,14 @@ func (c *consumer) subscribe(conn *connection) (err error) {
 
 // serve acknowledges until the consumer is closed or lost. It notices a loss also
 // while back-pressure keeps the engine from reading.
-func (c *consumer) serve(host connector.Host) {
+func (c *consumer) serve(host connector.Feed) {
 	defer close(c.done)
+	var watching sync.WaitGroup
+	defer watching.Wait()
 	defer c.conn.sever()
+	ctx, stop := context.WithCancel(context.Background())
+	defer stop()
+	watching.Go(func() { c.watchSharing(ctx, host) })
 	err := c.acknowledge()
 	if err == nil {
 		// The broker answers the closing of a channel after the acknowledgements on
@@ -82,9 +91,23 @@ func (c *consumer) serve(host connector.Host) {
 	}
 	c.lost = c.endpoint.outage(fmt.Errorf("queue %q: %w", c.queue, err))
 	host.Report(c.lost)
-	expired, cancel := context.WithCancel(context.Background())
-	cancel()
-	c.assignment.Revoke(expired)
+	stop()
+	c.assignment.Revoke(ctx)
+}
+
+// watchSharing tells the feed whether the queue has other consumers. It asks on a
+// channel of its own, which a refusal closes; any other loss is the consumer's too.
+func (c *consumer) watchSharing(ctx context.Context, feed connector.Feed) {
+	channel, err := c.conn.Channel()
+	for err == nil {
+		var queue amqp.Queue
+		if queue, err = channel.QueueDeclarePassive(c.queue, false, false, false, false, nil); err == nil {
+			feed.SetShared(queue.Consumers > 1)
+		}
+		if !syncx.Sleep(ctx, sharingInterval) {
+			return
+		}
+	}
 }
 
 // acknowledge returns why the consumer is lost, or nil when it is to close.

@@ -67,6 +67,9 @@ func (g *aggregator[T, A]) watchIdle() {
 	for syncx.Sleep(st.run.work, max(g.Idle/4, time.Millisecond)) {
 		for _, e := range sources {
 			s := e.(*source)
+			if s.Info().Bounded {
+				continue
+			}
 			var all []*partitionWindows[A]
 			s.mu.Lock()
 			for _, a := range s.assignments {
