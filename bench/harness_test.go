@@ -3,26 +3,19 @@ package bench
 import (
 	"context"
 	"fmt"
-	"io"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/braid-go/braid/bench/internal/load"
 	"github.com/braid-go/braid/codec"
-	"github.com/braid-go/braid/connector"
-	"github.com/braid-go/braid/message"
 	"github.com/braid-go/braid/pipeline"
 	"github.com/braid-go/braid/topology"
 )
 
-const (
-	stages    = 5
-	batchSize = 1000
-)
+const stages = 5
 
-// payload is shared and read-only, so that only the overhead is measured.
-var payload = make([]byte, 100)
+var payload = load.Payload
 
 // touch is the work of one trivial stage.
 //
@@ -37,67 +30,6 @@ func step(_ context.Context, b []byte) ([]byte, error) {
 	touch(b)
 	return b, nil
 }
-
-// generator is a source of n records that counts its commits.
-type generator struct {
-	n, delivered, committed int
-	to                      connector.Assignment
-}
-
-func (*generator) Info() connector.Info { return connector.Info{System: "bench"} }
-
-func (g *generator) Open(_ context.Context, feed connector.Feed) (connector.Reader, error) {
-	g.to = feed.Assign(connector.Partition{})
-	return g, nil
-}
-
-func (g *generator) Read(context.Context) error {
-	first, n := g.delivered, min(batchSize, g.n-g.delivered)
-	if n == 0 {
-		return io.EOF
-	}
-	g.delivered += n
-	g.to.Deliver(connector.Batch{Records: span{first, n}, Commit: func(n int) { g.committed = first + n }})
-	return nil
-}
-
-func (*generator) Close(context.Context) error { return nil }
-
-// keys are the records' keys, in turn.
-var keys = func() (keys [10_000][]byte) {
-	for i := range keys {
-		keys[i] = fmt.Append(nil, i)
-	}
-	return keys
-}()
-
-type span struct{ first, n int }
-
-func (s span) Len() int { return s.n }
-
-func (span) Value(int) ([]byte, int) { return payload, len(payload) }
-
-func (s span) Attributes(i int) ([]byte, message.Headers, time.Time) {
-	return keys[(s.first+i)%len(keys)], nil, time.Time{}
-}
-
-func (s span) Origin(i int) message.Origin {
-	return message.Origin{System: "bench", Offset: int64(s.first + i)}
-}
-
-// counter is a sink that counts its records.
-type counter struct{ written int }
-
-func (*counter) Info() connector.Info { return connector.Info{System: "bench"} }
-
-func (c *counter) Open(context.Context, connector.Host) (connector.Writer, error) { return c, nil }
-
-func (c *counter) Write(_ context.Context, batch []connector.Write) error {
-	c.written += len(batch)
-	return nil
-}
-
-func (*counter) Close(context.Context) error { return nil }
 
 type (
 	bytesChannel = topology.Channel[[]byte]
@@ -123,7 +55,7 @@ var plainChain = maps(func(_ int, s bytesStage) bytesStage { return s })
 
 // run sends n records through, and checks that all were written and committed.
 func (w workload) run(tb testing.TB, n int) {
-	src, sink := &generator{n: n}, &counter{}
+	src, sink := &load.Generator{N: n}, &load.Counter{}
 	in := topology.NewChannel[[]byte]("in")
 	all := []topology.AnyStage{topology.Read("read", src, codec.Bytes(), in)}
 	for i := range w.stages {
@@ -137,11 +69,11 @@ func (w workload) run(tb testing.TB, n int) {
 		t = w.reshape(t)
 	}
 	require.NoError(tb, pipeline.Run(tb.Context(), t))
-	require.Equal(tb, n, src.committed)
+	require.Equal(tb, n, src.Committed)
 	if w.outputs != nil {
 		n = w.outputs(n)
 	}
-	require.Equal(tb, n, sink.written)
+	require.Equal(tb, n, sink.Written)
 }
 
 func (w workload) bench(b *testing.B) {

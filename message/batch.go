@@ -1,6 +1,9 @@
 package message
 
-import "log/slog"
+import (
+	"log/slog"
+	"sync"
+)
 
 // Batch is messages that a stage handles together. It is valid during the call.
 type Batch[T any] struct {
@@ -8,8 +11,20 @@ type Batch[T any] struct {
 	Envelope
 	// Messages are in the order in which they arrived. Do not modify the slice.
 	Messages []Message[T]
-	// Errs has the error that [Batch.Fail] has set for each message, or nil.
-	Errs []error
+
+	failures *failures
+}
+
+// failures has an error or nil for each message, from the first failure on.
+type failures struct {
+	once sync.Once
+	errs []error
+}
+
+// NewBatch returns a batch of the messages, none of which has failed. joined is the
+// envelope of their [Join]. A stage makes its own batches, so this is for tests.
+func NewBatch[T any](joined Envelope, messages ...Message[T]) Batch[T] {
+	return Batch[T]{joined, messages, new(failures)}
 }
 
 // Payloads returns the payloads in a new slice.
@@ -29,4 +44,10 @@ func (b Batch[T]) LogValue() slog.Value { return slog.AnyValue(b.Payloads()) }
 // messages may be failed from different goroutines.
 //
 // To keep a key in order, fail the later messages with that key as well.
-func (b Batch[T]) Fail(i int, err error) { b.Errs[i] = err }
+func (b Batch[T]) Fail(i int, err error) {
+	b.failures.once.Do(func() { b.failures.errs = make([]error, len(b.Messages)) })
+	b.failures.errs[i] = err
+}
+
+// Errs returns what [Batch.Fail] has set for each message, or nil if it was never called.
+func (b Batch[T]) Errs() []error { return b.failures.errs }

@@ -78,7 +78,8 @@ type batchWorker[T any] struct {
 	*worker
 	collector *collector[T]
 	current   message.Batch[T]
-	todo      []part[T] // the last is the next
+	sets      []metadata.Set // scratch
+	todo      []part[T]      // the last is the next
 }
 
 // part is messages of a batch, each with a hold, that are still to be handled.
@@ -90,9 +91,8 @@ type part[T any] struct {
 // fresh gives each attempt a batch with no failures, and with what interceptors have added.
 func fresh[T, O any](w *batchWorker[T], fn func(context.Context, message.Batch[T]) (O, error)) func(context.Context, message.Batch[T]) (O, error) {
 	return func(ctx context.Context, b message.Batch[T]) (O, error) {
-		clear(b.Errs)
-		b.Envelope = w.envelope()
-		return fn(ctx, b)
+		w.current = message.NewBatch(w.envelope(), b.Messages...)
+		return fn(ctx, w.current)
 	}
 }
 
@@ -113,12 +113,12 @@ func (w *batchWorker[T]) serve(step func(message.Batch[T])) {
 
 func (w *batchWorker[T]) run(p part[T], step func(message.Batch[T])) {
 	st := w.stage
-	messages := slices.DeleteFunc(p.messages, func(m message.Message[T]) bool { return st.abandonIfFutile(nodeOf(m.Envelope)) })
+	messages := withoutFutile(st, p.messages)
 	if len(messages) == 0 {
 		return
 	}
-	node, meta, err := adopt(messages)
-	w.current = message.Batch[T]{Envelope: st.envelope(node, meta), Messages: messages, Errs: make([]error, len(messages))}
+	node, meta, err := w.adopt(messages)
+	w.current = message.NewBatch(st.envelope(node, meta), messages...)
 	if w.tries = p.tries; err != nil {
 		w.strand.node, w.strand.meta = node, meta
 		w.failed(ack.Permanent(err))
@@ -127,9 +127,20 @@ func (w *batchWorker[T]) run(p part[T], step func(message.Batch[T])) {
 	deliver(w.strand, step, node, meta, w.current)
 }
 
+// withoutFutile abandons the messages that can no longer be committed, and returns the others.
+func withoutFutile[T any](st *stage, messages []message.Message[T]) []message.Message[T] {
+	for i := range messages { // by index, since a message is dear to copy
+		if nodeOf(messages[i].Envelope).Futile() || st.run.aborted() {
+			return slices.DeleteFunc(messages, func(m message.Message[T]) bool { return st.abandonIfFutile(nodeOf(m.Envelope)) })
+		}
+	}
+	return messages
+}
+
 // adopt joins messages, and takes over their holds. The error is the panic of a merge rule.
-func adopt[T any](messages []message.Message[T]) (node *acktree.Node, meta metadata.Set, err error) {
-	nodes, sets := make([]*acktree.Node, len(messages)), make([]metadata.Set, len(messages))
+func (w *batchWorker[T]) adopt(messages []message.Message[T]) (node *acktree.Node, meta metadata.Set, err error) {
+	w.sets = slices.Grow(w.sets[:0], len(messages))
+	nodes, sets := make([]*acktree.Node, len(messages)), w.sets[:len(messages)]
 	for i := range messages {
 		nodes[i], sets[i] = nodeOf(messages[i].Envelope), messages[i].Metadata()
 	}
@@ -171,7 +182,7 @@ func (w *batchWorker[T]) narrow(v Verdict, f failure) bool {
 // whether any others are left, and leaves the join of those in hand.
 func (w *batchWorker[T]) sift() bool {
 	b, st := w.current, w.stage
-	if !slices.ContainsFunc(b.Errs, func(err error) bool { return err != nil }) {
+	if b.Errs() == nil {
 		w.collector.succeeded.Add(int64(len(b.Messages)))
 		return true
 	}
@@ -179,7 +190,7 @@ func (w *batchWorker[T]) sift() bool {
 	var good []message.Message[T]
 	var again part[T]
 	for i, m := range b.Messages {
-		t, err := w.spent, b.Errs[i]
+		t, err := w.spent, b.Errs()[i]
 		if err == nil {
 			good = append(good, m)
 		} else if v := st.judge(nodeOf(m.Envelope), &t, err); v != Retried {
@@ -199,6 +210,6 @@ func (w *batchWorker[T]) sift() bool {
 		return false
 	}
 	w.collector.succeeded.Add(int64(len(good)))
-	w.strand.node, w.strand.meta, _ = adopt(good) // the rules have merged them all before
+	w.strand.node, w.strand.meta, _ = w.adopt(good) // the rules have merged them all before
 	return true
 }

@@ -149,7 +149,7 @@ func (c *collector[T]) push(node *acktree.Node, meta metadata.Set, payload T) {
 		c.begin(s)
 	}
 	g := s.open
-	g.messages = append(g.messages, message.Message[T]{})
+	g.messages = slices.Grow(g.messages, 1)[:len(g.messages)+1]
 	m := &g.messages[len(g.messages)-1]
 	m.Payload, m.Envelope = payload, st.envelope(node, meta)
 	g.load, c.inOpen = g.load.plus(load), c.inOpen.plus(load)
@@ -311,7 +311,7 @@ func (c *collector[T]) purge() {
 	defer c.mu.Unlock()
 	// sift reports whether g is left empty. Its bytes stay counted until then.
 	sift := func(g *group[T], total *Load) bool {
-		g.messages = slices.DeleteFunc(g.messages, func(m message.Message[T]) bool { return c.stage.abandonIfFutile(nodeOf(m.Envelope)) })
+		g.messages = withoutFutile(c.stage, g.messages)
 		left := Load{len(g.messages), g.load.Bytes * min(len(g.messages), 1)}
 		*total, g.load = total.minus(g.load).plus(left), left
 		return len(g.messages) == 0
