@@ -20,6 +20,9 @@ type Target = message.Target
 // A partition that the topic does not have fails the message permanently.
 type Partition int32
 
+// SteersSink marks the type as a target, which dead letters do not inherit.
+func (Partition) SteersSink() {}
+
 // TimestampType says who set a record's timestamp.
 type TimestampType int8
 
