@@ -18,6 +18,7 @@ func Deduplicate[T any](name string, in, out Channel, ttl time.Duration, maxKeys
 	n.Policy.Timeout = -1
 	n.bind = func(st *stage) func(*strand, int) any {
 		d := &deduplicator[T]{stage: st, ttl: ttl, maxKeys: maxKeys, seen: map[string]*list.Element{}, pending: map[string][]item[T]{}}
+		d.replayed = st.run.feedsWindow(out)
 		keyOf := keyer[T](st)
 		q := startQueue(st, st.bufferBound(), func(w *worker) func(T) {
 			s, next := w.strand, output[T](w, 0)
@@ -48,6 +49,8 @@ type deduplicator[T any] struct {
 	ttl     time.Duration
 	maxKeys int
 	again   *syncx.Serial[item[T]]
+	// replayed is set if a window is downstream, which needs its records again in a new assignment.
+	replayed bool
 
 	mu      sync.Mutex
 	seen    map[string]*list.Element
@@ -58,13 +61,25 @@ type deduplicator[T any] struct {
 type success struct {
 	key     string
 	expires time.Time
+	home    *acktree.Home // if set, the success counts only until that ends
 }
 
 func (d *deduplicator[T]) known(key string) bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.forgetOld()
-	return d.seen[key] != nil
+	return d.has(key)
+}
+
+func (d *deduplicator[T]) has(key string) bool {
+	if e := d.seen[key]; e != nil {
+		if home := e.Value.(success).home; home == nil || !home.Ended() {
+			return true
+		}
+		d.byAge.Remove(e)
+		delete(d.seen, key)
+	}
+	return false
 }
 
 func (d *deduplicator[T]) forgetOld() {
@@ -84,7 +99,7 @@ func (d *deduplicator[T]) claim(key string, s *strand, payload T) bool {
 		d.pending[key] = append(waiting, item[T]{s.node, s.meta, payload})
 		return false
 	}
-	if d.seen[key] != nil { // it has succeeded just now
+	if d.has(key) { // it has succeeded just now
 		s.node.Release()
 		return false
 	}
@@ -92,16 +107,19 @@ func (d *deduplicator[T]) claim(key string, s *strand, payload T) bool {
 	child := s.node.Fork()
 	s.node.Release()
 	s.node, s.meta = child, meta
-	child.Observe(acktree.ObserverFunc(func(o acktree.Outcome) { d.settled(key, o) }))
+	child.Observe(acktree.ObserverFunc(func(o acktree.Outcome) { d.settled(key, child.Home(), o) }))
 	return true
 }
 
 // settled remembers a success. Either way the duplicates come again: to be dropped, or to have their turn.
-func (d *deduplicator[T]) settled(key string, o acktree.Outcome) {
+func (d *deduplicator[T]) settled(key string, home *acktree.Home, o acktree.Outcome) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if o.Status == acktree.Succeeded {
-		d.seen[key] = d.byAge.PushBack(success{key, time.Now().Add(d.ttl)})
+		if !d.replayed {
+			home = nil
+		}
+		d.seen[key] = d.byAge.PushBack(success{key, time.Now().Add(d.ttl), home})
 		d.forgetOld()
 	}
 	for _, it := range d.pending[key] {

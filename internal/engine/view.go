@@ -63,17 +63,25 @@ func (s *source) SetShared(shared bool) { s.shared.Store(shared) }
 
 // entriesOf returns the sources and inlets that feed a channel.
 func (r *Run) entriesOf(ch Channel) (entries []entry) {
+	for _, st := range r.upstreamOf(ch) {
+		if st.entry != nil {
+			entries = append(entries, st.entry)
+		}
+	}
+	return entries
+}
+
+// upstreamOf returns the stages whose messages can reach a channel.
+func (r *Run) upstreamOf(ch Channel) (stages []*stage) {
 	seen := map[int]bool{}
 	for todo := []Channel{ch}; len(todo) > 0; todo = todo[1:] {
 		for _, p := range r.wiring.producers[todo[0].Name] {
 			if st := r.stages[p.node]; !seen[p.node] {
-				if seen[p.node], todo = true, slices.Concat(todo, st.In); st.entry != nil {
-					entries = append(entries, st.entry)
-				}
+				seen[p.node], todo, stages = true, slices.Concat(todo, st.In), append(stages, st)
 			}
 		}
 	}
-	return entries
+	return stages
 }
 
 // leaving reports whether a stop or a revocation is waiting for a message.

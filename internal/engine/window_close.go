@@ -114,6 +114,15 @@ func (g *aggregator[T, A]) closeIfIdle(p *partitionWindows[A]) {
 	}
 }
 
+// feedsWindow reports whether a channel's messages can reach a window stage.
+func (r *Run) feedsWindow(ch Channel) bool {
+	return slices.ContainsFunc(r.stages, func(st *stage) bool {
+		return st.Kind == KindWindow && slices.ContainsFunc(r.upstreamOf(st.In[0]), func(up *stage) bool {
+			return slices.ContainsFunc(up.Out, func(out Channel) bool { return out.Name == ch.Name })
+		})
+	})
+}
+
 // checkWindows rejects the windows that could not be right after a restart. The nodes are sorted.
 func (c *checker) checkWindows(nodes []Node) {
 	unfit := map[string]string{} // a channel, and a stage upstream whose messages no window can take
