@@ -1,7 +1,9 @@
 package pipeline_test
 
 import (
+	"context"
 	"strconv"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -36,5 +38,53 @@ func TestDeduplicationLetsAnOpenWindowBeRebuilt(t *testing.T) {
 		settle()
 		emitted, _ := r.take()
 		assert.Equal(t, []string{"a 0s-10s 7"}, emitted)
+	})
+}
+
+// pairsThrough pairs the numbers of two sources. The right ones pass through before, and the pairs go to after.
+func pairsThrough(t *testing.T, before, after func() error) (left, right *partition, paired, unpaired *atomic.Int64) {
+	type (
+		both = topology.Paired[int, int]
+		one  = topology.Unpaired[int, int]
+	)
+	var sources [2]fakeSource
+	paired, unpaired = new(atomic.Int64), new(atomic.Int64)
+	pairs, rest := topology.NewChannel[both]("pairs"), topology.NewChannel[one]("rest")
+	ready(t, sources[0].stage(), topology.Read("other", &sources[1], ints, mid),
+		topology.Map("before", mid, out, func(_ context.Context, n int) (int, error) { return n, before() }),
+		topology.Pair("pair", in, out, pairs, topology.Pairing[int, int]{Left: strconv.Itoa, Right: strconv.Itoa, Within: time.Minute, Unpaired: rest}),
+		topology.Consume("pairs", pairs, func(context.Context, message.Message[both]) error {
+			err := after()
+			if err == nil {
+				paired.Add(1)
+			}
+			return err
+		}),
+		topology.Consume("rest", rest, func(context.Context, message.Message[one]) error {
+			unpaired.Add(1)
+			return nil
+		}))
+	return sources[0].assign(&partition{}), sources[1].assign(&partition{id: 1}), paired, unpaired
+}
+
+func downFor(d time.Duration) func() error {
+	until := time.Now().Add(d)
+	return func() error {
+		if time.Now().Before(until) {
+			return errDown
+		}
+		return nil
+	}
+}
+
+func TestAPairCallsNothingUnpairedUnderBackPressure(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		left, right, paired, unpaired := pairsThrough(t, downFor(0), downFor(5*time.Minute))
+		left.deliver(upTo(101)...)
+		time.Sleep(time.Second)
+		right.deliver(upTo(100)...)
+		time.Sleep(10 * time.Minute)
+		assert.EqualValues(t, 100, paired.Load())
+		assert.EqualValues(t, 1, unpaired.Load())
 	})
 }

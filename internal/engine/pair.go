@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/braid-go/braid/internal/acktree"
@@ -70,6 +71,9 @@ type pairer[L, R any] struct {
 	Pairing[L, R]
 	stage *stage
 	out   queue[Match[L, R]]
+	// sending is, for each input, how many of its producers are in send, and latest
+	// the time of the message that last went in, in Unix nanoseconds.
+	sending, latest [2]atomic.Int64
 
 	mu    sync.Mutex
 	sides [2]side
@@ -103,7 +107,7 @@ func (p *pairer[L, R]) push(input int, s *strand, payload any, m Match[L, R]) {
 		return
 	}
 	if m.Key == "" { // a missing field, most likely, and those would pair with one another
-		p.out.push(node, meta, m)
+		p.send(input, s, node, meta, m)
 		return
 	}
 
@@ -124,6 +128,19 @@ func (p *pairer[L, R]) push(input int, s *strand, payload any, m Match[L, R]) {
 		fail(misuseError{err})
 		return
 	}
+	p.send(input, s, node, meta, m)
+}
+
+// send passes on what the message in s's hand has led to. While it waits for room,
+// the rest of that input waits behind it, unseen.
+func (p *pairer[L, R]) send(input int, s *strand, node *acktree.Node, meta metadata.Set, m Match[L, R]) {
+	at := p.stage.envelope(s.node, s.meta).Time()
+	if at.IsZero() {
+		at = time.Unix(0, 0) // which is before any message's
+	}
+	p.latest[input].Store(at.UnixNano())
+	p.sending[input].Add(1)
+	defer p.sending[input].Add(-1)
 	p.out.push(node, meta, m)
 }
 
@@ -176,9 +193,18 @@ func (p *pairer[L, R]) watch() {
 	entries := [2][]entry{st.run.entriesOf(st.In[0]), st.run.entriesOf(st.In[1])}
 	var blindAt, frontiers [2]time.Time
 	var movedAt time.Time // when a side last caught up a little
+	var wasHeld [2]bool
 	for syncx.Sleep(st.run.work, min(max(p.Within/10, time.Millisecond), time.Second)) {
 		now := time.Now()
 		views := [2]view{viewOf(entries[0]), viewOf(entries[1])}
+		for input := range views {
+			held := p.sending[input].Load() > 0
+			if held || wasHeld[input] { // it takes a moment to catch up
+				views[input].lagsAt(time.Unix(0, p.latest[input].Load()))
+				movedAt = now // it is not a source's limit that keeps partners out
+			}
+			wasHeld[input] = held
+		}
 		for input, partners := range [2]view{views[1], views[0]} {
 			if !partners.frontier.Equal(frontiers[input]) {
 				frontiers[input], movedAt = partners.frontier, now

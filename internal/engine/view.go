@@ -52,9 +52,14 @@ func (s *source) addTo(v *view) {
 		} else if a.lag.Load() <= int64(a.inFlight.Count) && (s.window == 0 || s.inFlight.Count < s.window) {
 			continue
 		}
-		if !v.behind || next.Before(v.frontier) {
-			v.behind, v.frontier = true, next
-		}
+		v.lagsAt(next)
+	}
+}
+
+// lagsAt notes that a message of this time is still to come.
+func (v *view) lagsAt(next time.Time) {
+	if !v.behind || next.Before(v.frontier) {
+		v.behind, v.frontier = true, next
 	}
 }
 
