@@ -88,3 +88,14 @@ func TestAPairCallsNothingUnpairedUnderBackPressure(t *testing.T) {
 		assert.EqualValues(t, 1, unpaired.Load())
 	})
 }
+
+func TestAPairCallsNothingUnpairedWhileAStageOnTheOtherSideIsCutOff(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		left, right, paired, unpaired := pairsThrough(t, downFor(5*time.Minute), downFor(0))
+		left.deliver(1, 2, 3)
+		right.deliver(1, 2)
+		time.Sleep(10 * time.Minute)
+		assert.EqualValues(t, 2, paired.Load())
+		assert.EqualValues(t, 1, unpaired.Load())
+	})
+}

@@ -191,6 +191,7 @@ func (p *pairer[L, R]) remove(input int, e *list.Element) *waiting[L, R] {
 func (p *pairer[L, R]) watch() {
 	st := p.stage
 	entries := [2][]entry{st.run.entriesOf(st.In[0]), st.run.entriesOf(st.In[1])}
+	upstream := [2][]*stage{st.run.upstreamOf(st.In[0]), st.run.upstreamOf(st.In[1])}
 	var blindAt, frontiers [2]time.Time
 	var movedAt time.Time // when a side last caught up a little
 	var wasHeld [2]bool
@@ -198,6 +199,9 @@ func (p *pairer[L, R]) watch() {
 		now := time.Now()
 		views := [2]view{viewOf(entries[0]), viewOf(entries[1])}
 		for input := range views {
+			if slices.ContainsFunc(upstream[input], func(up *stage) bool { return up.outage() != nil }) {
+				views[input].blind = true
+			}
 			held := p.sending[input].Load() > 0
 			if held || wasHeld[input] { // it takes a moment to catch up
 				views[input].lagsAt(time.Unix(0, p.latest[input].Load()))
