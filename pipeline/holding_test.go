@@ -99,3 +99,10 @@ func TestAPairCallsNothingUnpairedWhileAStageOnTheOtherSideIsCutOff(t *testing.T
 		assert.EqualValues(t, 1, unpaired.Load())
 	})
 }
+
+func TestAWindowRefusesTheLateMessagesOfAnother(t *testing.T) {
+	stages := new(results).of(memory.NewTopic("events"), topology.Windows[int]{Size: time.Minute})
+	_, err := topology.New(stages[0], stages[1], stages[2],
+		topology.Aggregate("stragglers", late, totals, topology.Windows[int]{Size: time.Hour, Late: out}, add), new(fakeSink).stage(out))
+	assert.ErrorContains(t, err, `gets the messages of "sum"`)
+}

@@ -143,7 +143,7 @@ func (c *checker) checkWindows(nodes []Node) {
 			if n.Concurrency > 1 || n.Policy.Timeout > 0 {
 				c.add("window %q cannot have Concurrency or a Timeout: give those to a stage before it", n.Name)
 			}
-			unfit[n.Out[0].Name] = n.Name
+			unfit[n.Out[0].Name], unfit[n.Out[1].Name] = n.Name, n.Name // a replay repeats neither results nor late messages
 		}
 		if len(n.In) == 0 && !n.Info().Checkpoints || n.Kind == KindPair {
 			from = n.Name
