@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/braid-go/braid/ack"
 	"github.com/braid-go/braid/connector/memory"
 	"github.com/braid-go/braid/message"
 	"github.com/braid-go/braid/topology"
@@ -105,4 +106,23 @@ func TestAWindowRefusesTheLateMessagesOfAnother(t *testing.T) {
 	_, err := topology.New(stages[0], stages[1], stages[2],
 		topology.Aggregate("stragglers", late, totals, topology.Windows[int]{Size: time.Hour, Late: out}, add), new(fakeSink).stage(out))
 	assert.ErrorContains(t, err, `gets the messages of "sum"`)
+}
+
+func TestARevocationDoesNotWaitBehindAnotherPartitionsDelay(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		src, sink := &fakeSource{}, &fakeSink{}
+		ready(t, src.stage(), topology.Delay("delay", in, out, time.Hour), sink.stage(out))
+		stays, goes := src.assign(&partition{}), src.assign(&partition{id: 1})
+		for n, part := range []*partition{stays, goes, stays, goes} {
+			part.deliver(n)
+			settle()
+		}
+		began := time.Now()
+		goes.Revoke(within(t, time.Minute))
+		assert.Less(t, time.Since(began), time.Second)
+		time.Sleep(2 * time.Hour)
+		assert.Equal(t, []int{0, 2}, sink.numbers())
+		assert.Equal(t, []int{2, 0}, []int{stays.commit(), goes.commit()})
+		assert.Equal(t, ack.Abandoned, goes.outcome(t, 1).Status)
+	})
 }

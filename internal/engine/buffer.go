@@ -114,15 +114,19 @@ func (b *buffer[E]) length(skip int) int {
 	return max(len(b.taken)-skip, 0) + len(b.arrived)
 }
 
-func (b *buffer[E]) purge() {
+func (b *buffer[E]) purge() { b.sift(func(*E) bool { return false }) }
+
+// sift is purge, and also takes out the elements whose hold is gone already.
+func (b *buffer[E]) sift(gone func(*E) bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.arrived = slices.DeleteFunc(b.arrived, func(e E) bool {
 		node, size := b.inspect(&e)
-		drop := b.closed || node.Futile()
+		drop := gone(&e) || b.closed || node.Futile()
 		if drop {
-			b.bytes -= size
-			b.owner.abandon(node)
+			if b.bytes -= size; !gone(&e) {
+				b.owner.abandon(node)
+			}
 		}
 		return drop
 	})

@@ -54,12 +54,16 @@ func (st *stage) waitOut(node *acktree.Node, d time.Duration) bool {
 	if st.run.futile.Await(ctx, func() bool { return node.Futile() || st.run.leaving(node) }) != nil && !st.run.aborted() {
 		return true
 	}
+	st.run.cutLeaving(node)
+	return false
+}
+
+func (r *Run) cutLeaving(node *acktree.Node) {
 	for root := range node.Roots(nil) {
-		if st.run.leaving(root) {
+		if r.leaving(root) {
 			root.CutHome()
 		}
 	}
-	return false
 }
 
 // Delay declares a stage that passes each message on a fixed time after it came.
@@ -75,11 +79,15 @@ func Delay[T any](name string, in, out Channel, d time.Duration) Node {
 		w := st.newWorker(st.run.newStrand())
 		step := attempts(w, func(_ context.Context, payload T) (T, error) { return payload, nil }, output[T](w, 0))
 		st.holders = append(st.holders, q)
+		st.run.releasers = append(st.run.releasers, q.giveBack, q.purge)
 		st.run.tasks = append(st.run.tasks, func() { q.serve(w.strand, step) })
 		return func(s *strand, _ int) any {
 			return func(payload T) {
 				if it := q.reserve(s.node, size(payload)); it != nil {
-					*it = dueItem[T]{item[T]{s.node, s.meta, payload}, time.Now().Add(d)}
+					*it = dueItem[T]{item: item[T]{s.node, s.meta, payload}, due: time.Now().Add(d)}
+					if d > 0 && st.run.leaving(s.node) {
+						q.drop(it)
+					}
 					q.publish()
 				}
 			}
@@ -91,6 +99,8 @@ func Delay[T any](name string, in, out Channel, d time.Duration) Node {
 type dueItem[T any] struct {
 	item[T]
 	due time.Time
+	// claimed is set, under the lock, by whoever takes over the hold.
+	claimed bool
 }
 
 // delayed is the queue of a delay stage.
@@ -104,6 +114,13 @@ func (q *delayed[T]) serve(s *strand, step func(T)) {
 		for i := range taken {
 			it := &taken[i]
 			q.done = i
+			q.mu.Lock()
+			gone := it.claimed
+			it.claimed = true
+			q.mu.Unlock()
+			if gone {
+				continue
+			}
 			if wait := time.Until(it.due); wait > 0 && !q.owner.waitOut(it.node, wait) {
 				q.owner.abandon(it.node)
 			} else {
@@ -111,6 +128,40 @@ func (q *delayed[T]) serve(s *strand, step func(T)) {
 			}
 		}
 	}
+}
+
+// giveBack abandons the messages that a stop or a revocation waits for, also
+// behind one of another partition whose delay goes on.
+func (q *delayed[T]) giveBack() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	now := time.Now()
+	for _, list := range [][]dueItem[T]{q.taken, q.arrived} {
+		for i := range list {
+			if it := &list[i]; !it.claimed && it.due.After(now) && q.owner.run.leaving(it.node) {
+				q.drop(it)
+			}
+		}
+	}
+}
+
+func (q *delayed[T]) drop(it *dueItem[T]) {
+	it.claimed = true
+	q.owner.run.cutLeaving(it.node)
+	q.owner.abandon(it.node)
+}
+
+// purge spares the holds of the messages that were given back: they have none left.
+func (q *delayed[T]) purge() {
+	q.sift(func(it *dueItem[T]) bool { return it.claimed })
+}
+
+func (q *delayed[T]) close() {
+	q.mu.Lock()
+	q.closed = true
+	q.mu.Unlock()
+	q.purge()
+	q.notEmpty.Broadcast()
 }
 
 func (q *delayed[T]) each(visit func(acktree.Position, Holding)) {
