@@ -126,3 +126,22 @@ func TestARevocationDoesNotWaitBehindAnotherPartitionsDelay(t *testing.T) {
 		assert.Equal(t, ack.Abandoned, goes.outcome(t, 1).Status)
 	})
 }
+
+func TestDuplicatesOfABadMessageTakeLinearTime(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const copies = 300
+		src, looks := &fakeSource{}, new(atomic.Int64)
+		ready(t, src.stage(), topology.Deduplicate("once", in, out, topology.Deduplication{TTL: time.Hour}, func(int) string {
+			looks.Add(1)
+			return "same"
+		}), topology.Consume("slow", out, func(context.Context, msg) error {
+			time.Sleep(time.Second)
+			return errBoom
+		}).Buffer(8).Skip())
+		part := src.assign(&partition{})
+		part.deliver(upTo(copies)...)
+		time.Sleep(2 * copies * time.Second)
+		assert.Equal(t, copies, part.commit())
+		assert.Less(t, looks.Load(), int64(3*copies))
+	})
+}

@@ -122,9 +122,26 @@ func (d *deduplicator[T]) settled(key string, home *acktree.Home, o acktree.Outc
 		d.seen[key] = d.byAge.PushBack(success{key, time.Now().Add(d.ttl), home})
 		d.forgetOld()
 	}
-	for _, it := range d.pending[key] {
+	d.resume(key, d.pending[key])
+	delete(d.pending, key)
+}
+
+// resume sends duplicates round again. Until their key succeeds they go one at a
+// time, since all the others would only come back to wait. The caller holds mu.
+func (d *deduplicator[T]) resume(key string, waiting []item[T]) {
+	if len(waiting) > 1 && !d.has(key) {
+		first, rest := waiting[0], waiting[1:]
+		turn := first.node.Fork()
+		first.node.Release()
+		turn.Observe(acktree.ObserverFunc(func(acktree.Outcome) {
+			d.mu.Lock()
+			defer d.mu.Unlock()
+			d.resume(key, rest)
+		}))
+		waiting = []item[T]{{turn, first.meta, first.payload}}
+	}
+	for _, it := range waiting {
 		d.stage.recounted.Add(1)
 		d.again.Push(it)
 	}
-	delete(d.pending, key)
 }
