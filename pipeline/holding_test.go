@@ -145,3 +145,23 @@ func TestDuplicatesOfABadMessageTakeLinearTime(t *testing.T) {
 		assert.Less(t, looks.Load(), int64(3*copies))
 	})
 }
+
+func TestRecordsTimestampsCloseNoWindowOfRetimedMessages(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		topic, r := memory.NewTopic("events"), &results{}
+		stages := r.of(topic, topology.Windows[int]{})
+		topic.Append(event("a", 1000, 1), event("a", 1000, 2), event("a", 1000, 11))
+		start(t, stages[0], stages[2], stages[3],
+			topology.MapMessage("retime", in, mid, func(_ context.Context, m msg) (msg, error) {
+				if m.Payload == 2 {
+					time.Sleep(3 * time.Minute)
+				}
+				return m.WithTarget(message.Target{Time: dawn.Add(time.Duration(m.Payload) * time.Second)}), nil
+			}).Buffer(8),
+			topology.Aggregate("sum", mid, totals, topology.Windows[int]{Size: 10 * time.Second, Late: late}, add))
+		time.Sleep(3*time.Minute + time.Second)
+		emitted, missed := r.take()
+		assert.Equal(t, []string{"a 0s-10s 3"}, emitted)
+		assert.Empty(t, missed)
+	})
+}

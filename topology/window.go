@@ -25,7 +25,8 @@ type Windows[T any] struct {
 	// Late gets each message that has missed a window because that was closed. It
 	// is still counted in any of its windows that are open.
 	Late Channel[T]
-	// Time returns a message's event time. The default is the record's timestamp.
+	// Time returns a message's event time. The default is the record's timestamp,
+	// or the one that a stage upstream has set.
 	Time func(T) time.Time
 	// Idle is how long a partition may bring nothing before the clock closes its
 	// windows in the records' stead. The default is one minute.

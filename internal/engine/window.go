@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/braid-go/braid/ack"
@@ -74,6 +75,8 @@ type aggregator[T, A any] struct {
 	key    func(T) string
 	emit   func(message.Envelope, Windowed[A])
 	closer *syncx.Serial[*partitionWindows[A]]
+
+	retimed atomic.Bool // a stage upstream gives messages other times than their records have
 
 	lock    *syncx.Lock // held while results are emitted, which is the back-pressure
 	latest  *partitionWindows[A]
@@ -167,7 +170,9 @@ func (g *aggregator[T, A]) place(env message.Envelope, payload T) (at int64, key
 		if len(records) != 1 {
 			return 0, nil, errJoined
 		}
-		key = records[0].Key
+		if key = records[0].Key; !t.Equal(records[0].Time) {
+			g.retimed.Store(true)
+		}
 	}
 	if g.Time != nil {
 		t = g.Time(payload)

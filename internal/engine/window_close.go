@@ -102,7 +102,7 @@ func (g *aggregator[T, A]) closeIfIdle(p *partitionWindows[A]) {
 	defer a.source.mu.Unlock()
 	if a.inFlight.Count+a.backlog.Count > 0 || a.lag.Load() > 0 {
 		// Records that do not reach the stage still tell the time, if it is theirs that counts.
-		if now = a.finished.time; g.Time != nil || now.IsZero() || now.After(time.Now()) {
+		if now = a.finished.time; g.Time != nil || g.retimed.Load() || now.IsZero() || now.After(time.Now()) {
 			return
 		}
 	}
