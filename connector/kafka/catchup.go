@@ -60,7 +60,7 @@ func (r *reader) caughtUp(ctx context.Context) bool {
 		_ = r.commit(ctx)
 	}
 
-	others := maps.Clone(r.goals)
+	others, heldBack := maps.Clone(r.goals), false
 	for tp, p := range owned {
 		// What open windows hold back is left for the next run.
 		at := p.progress()
@@ -68,8 +68,10 @@ func (r *reader) caughtUp(ctx context.Context) bool {
 			return false
 		}
 		delete(others, tp)
+		heldBack = heldBack || at.ceiling < p.limit
 	}
-	return len(others) == 0 || r.committedByOthers(ctx, others)
+	// Where windows hold commits back, those of other members do not show that they are done.
+	return len(others) == 0 || heldBack || r.committedByOthers(ctx, others)
 }
 
 // committedByOthers reports whether nothing is left to deliver of partitions that

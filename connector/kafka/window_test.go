@@ -14,6 +14,7 @@ import (
 	"github.com/braid-go/braid/connector/kafka"
 	"github.com/braid-go/braid/internal/kafkatest"
 	"github.com/braid-go/braid/message"
+	"github.com/braid-go/braid/pipeline"
 	"github.com/braid-go/braid/topology"
 )
 
@@ -59,4 +60,19 @@ func TestAPairStopsRatherThanGuessWhenItSharesATopic(t *testing.T) {
 		}))
 	f.Produce(lefts, kafkatest.Records("alone")...)
 	assert.ErrorContains(t, f.wait(p), `another instance reads part of source "read"`)
+}
+
+func TestAFiniteMemberWithOpenWindowsDoesNotWaitForTheOthersCommits(t *testing.T) {
+	f := setUp(t, 2)
+	f.Produce(f.topic, &kgo.Record{Partition: 0, Key: []byte("a"), Value: []byte("v")}, &kgo.Record{Partition: 1, Key: []byte("b"), Value: []byte("v")})
+	counts, late := topology.NewChannel[topology.Windowed[int]]("counts"), topology.NewChannel[[]byte]("late")
+	member := func(config kafka.SourceConfig) *pipeline.Pipeline {
+		return f.start(read(config),
+			topology.Aggregate("count", in, counts, topology.Windows[[]byte]{Size: time.Hour, Late: late}, func(n int, _ []byte) int { return n + 1 }),
+			topology.Consume("counts", counts, func(context.Context, message.Message[topology.Windowed[int]]) error { return nil }),
+			topology.Consume("late", late, func(context.Context, msg) error { return nil }))
+	}
+	require.NoError(t, member(f.sourceConfig()).WaitReady(f.Context()))
+	require.NoError(t, f.wait(member(f.finite())))
+	assert.Zero(t, f.committed()[0]+f.committed()[1])
 }

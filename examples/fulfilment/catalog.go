@@ -28,7 +28,7 @@ func (c catalog) price(ctx context.Context, l Line) (int, error) {
 	if err != nil {
 		return 0, ack.Unavailable(err)
 	}
-	defer resp.Body.Close() //nolint:errcheck // nothing was written
+	defer resp.Body.Close()
 	switch resp.StatusCode {
 	case http.StatusOK:
 		var cents int

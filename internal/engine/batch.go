@@ -63,7 +63,7 @@ func batchOperator[T any](name string, in Channel, out []Channel, b Batching, bu
 		c := newCollector[T](st, b)
 		for range max(st.Concurrency, 1) {
 			w := &batchWorker[T]{worker: st.newWorker(st.run.newStrand()), collector: c}
-			w.worker.giveUp = w.narrow
+			w.giveUp = w.narrow
 			step := build(w)
 			st.run.tasks = append(st.run.tasks, func() { w.serve(step) })
 		}

@@ -66,8 +66,8 @@ func Aggregate[T, A, R any](name string, in, out, late Channel, spec Windows[T],
 // aggregator is a window stage. Its worker folds, and a goroutine of its own emits.
 //
 // A message is late by the times of the records before it in its partition, and a
-// window closes only when all of those have finished. So what a window counts does
-// not depend on timing, and is the same when the records are read again.
+// window closes only when all of those have finished. So timing makes no message
+// late, and if they arrive in order, a replay counts exactly the same ones.
 type aggregator[T, A any] struct {
 	Windows[T]
 	worker *worker
