@@ -74,6 +74,9 @@ func plan(s scenario, seed uint64, n int) []fault {
 		}
 		f.victim = random.IntN(1 << 16)
 		f.delay = between(0, burst*3/4)
+		if s.broken {
+			f.delay = burst * 3 / 4 // By then the burst's first stragglers are committed.
+		}
 		f.lag = between(0, 3*time.Millisecond)
 		f.length = between(100*time.Millisecond, 600*time.Millisecond)
 		if random.IntN(2) == 0 {

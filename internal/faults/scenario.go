@@ -34,7 +34,7 @@ var scenarios = []scenario{
 	{route: worker.ExactlyOnce, brokers: []string{kafka}, full: size{1_000_000, 100}, short: size{50_000, 10}, ordered: true, unique: true},
 	{route: worker.RabbitMQ, brokers: []string{rabbitMQ}, full: size{100_000, 30}, short: size{10_000, 10}},
 	{route: worker.Bridge, brokers: []string{kafka, rabbitMQ}, full: size{100_000, 30}, short: size{10_000, 10}},
-	{route: worker.CommitEarly, brokers: []string{kafka}, full: size{100_000, 10}, short: size{100_000, 10}, broken: true},
+	{route: worker.CommitEarly, brokers: []string{kafka}, full: size{200_000, 10}, short: size{200_000, 10}, broken: true},
 }
 
 // judge returns the promises that a result breaks.
