@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -85,7 +86,7 @@ func (d *draft) prepare(out *write, in *connector.Write) error {
 
 	key, headers, at := in.Envelope.Outgoing()
 	if at.IsZero() && in.Envelope.Origin().System == system {
-		at = noTimestamp // or the client would stamp it with the present
+		at = time.UnixMilli(noTimestamp) // or the client would stamp it with the present
 	}
 	r := &out.record // the client sets the other fields anew each time
 	r.Topic, r.Key, r.Value, r.Headers, r.Timestamp = in.Topic, key, in.Value, toClient(headers), at

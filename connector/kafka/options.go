@@ -39,6 +39,7 @@ var reservedBySource = []reserved{
 		[]string{"ConsumeStartOffset", "ConsumeResetOffset"},
 		"set StartAtEnd for a new group, or reset an existing group's offsets",
 	},
+	{[]string{"WithPools"}, "the source reuses what it safely can"},
 	{[]string{"FetchIsolationLevel"}, "the source always reads committed records"},
 	{[]string{"WithDecompressor", "MaxDecompressBatchBytes"}, "the source bounds decompression itself: set BufferBytes"},
 }

@@ -3,7 +3,6 @@ package kafka
 import (
 	"context"
 	"math"
-	"slices"
 	"sync"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -113,16 +112,14 @@ func (p *partition) checkpoint(limit int64, state string) {
 // deliver hands the engine the fetched records that are data and below the limit.
 func (p *partition) deliver(fetched []*kgo.Record, end int64) {
 	read := p.upToLimit(after(fetched[len(fetched)-1]))
-	batch := records(slices.DeleteFunc(fetched, func(r *kgo.Record) bool {
-		return r.Attrs.IsControl() || r.Offset >= p.limit
-	}))
+	batch := compact(p.topicPartition, fetched, p.limit)
 	p.update(func(at *progress) {
 		at.end, at.read = max(at.end, end), later(at.read, read)
-		if len(batch) > 0 {
-			at.delivered = batch[len(batch)-1].Offset + 1
+		if batch.Len() > 0 {
+			at.delivered = batch.after(batch.Len() - 1).Offset
 		}
 	})
-	if len(batch) == 0 {
+	if batch.Len() == 0 {
 		return
 	}
 	p.assignment.Deliver(connector.Batch{
@@ -130,7 +127,7 @@ func (p *partition) deliver(fetched []*kgo.Record, end int64) {
 		Metadata: []metadata.Column{metadata.NewColumn(batch.incoming)},
 		Commit: func(n int) {
 			if n > 0 {
-				p.update(func(at *progress) { at.finished = later(at.finished, after(batch[n-1])) })
+				p.update(func(at *progress) { at.finished = later(at.finished, batch.after(n-1)) })
 			}
 		},
 	})

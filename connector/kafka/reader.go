@@ -98,6 +98,7 @@ func (r *reader) options() []kgo.Opt {
 		kgo.KeepControlRecords(),
 		kgo.ConsumeStartOffset(kgo.NewOffset().AtStart()),
 		kgo.ConsumeResetOffset(kgo.NoResetOffset()),
+		kgo.WithPools(new(recordPool)),
 		kgo.WithDecompressor(&r.budget),
 		kgo.OnPartitionsAssigned(r.onAssigned),
 		kgo.OnOffsetsFetched(r.onFetched),
