@@ -57,6 +57,6 @@ func BenchmarkJoin(b *testing.B) {
 	b.ReportMetric(float64(joined)/float64(batches), "messages/batch")
 }
 
-func TestAFlatMapAllocatesOnceForAllItsChildren(t *testing.T) {
-	assert.Less(t, flatMap.allocations(t), 1.1)
+func TestAFlatMapIntoASinkAllocatesNoChildren(t *testing.T) {
+	assert.Less(t, flatMap.allocations(t), 0.05)
 }

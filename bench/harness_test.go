@@ -41,6 +41,8 @@ type workload struct {
 	stages  int
 	stage   func(i int, name string, in, out bytesChannel) topology.AnyStage
 	outputs func(n int) int // the records written for n read; n if nil
+	source  load.Generator
+	whole   func(in, out bytesChannel) []topology.AnyStage // in place of a chain
 	reshape func(*topology.Topology) *topology.Topology
 }
 
@@ -55,13 +57,18 @@ var plainChain = maps(func(_ int, s bytesStage) bytesStage { return s })
 
 // run sends n records through, and checks that all were written and committed.
 func (w workload) run(tb testing.TB, n int) {
-	src, sink := &load.Generator{N: n}, &load.Counter{}
+	src, sink := &w.source, &load.Counter{}
+	src.N = n
 	in := topology.NewChannel[[]byte]("in")
 	all := []topology.AnyStage{topology.Read("read", src, codec.Bytes(), in)}
 	for i := range w.stages {
 		name := fmt.Sprint("stage", i)
 		out := topology.NewChannel[[]byte](name)
 		all, in = append(all, w.stage(i, name, in, out)), out
+	}
+	if w.whole != nil {
+		out := topology.NewChannel[[]byte]("out")
+		all, in = append(all, w.whole(in, out)...), out
 	}
 	t, err := topology.New(append(all, topology.Write("write", in, codec.Bytes(), sink))...)
 	require.NoError(tb, err)

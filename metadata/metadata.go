@@ -97,6 +97,9 @@ func (s Set) Add(v any) Set {
 		return s
 	}
 	key := keyOf(v)
+	if s.find(key) == nil && s.table().column(key) == nil {
+		return s.push(key, v)
+	}
 	if old := s.lookup(key); old != nil {
 		v = merge([]any{old, v})
 	}

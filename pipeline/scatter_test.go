@@ -94,3 +94,19 @@ func TestFlatMapCommitsAfterAllItsChildren(t *testing.T) {
 		assert.Equal(t, 2, part.commit())
 	})
 }
+
+func TestFlatMapsChildrenAreMessagesOfTheirOwn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		src, _ := finite(1)
+		var statuses []ack.Status
+		require.NoError(t, start(t, src.stage(),
+			topology.FlatMap("split", in, mid, func(context.Context, int) ([]int, error) { return upTo(2), nil }),
+			topology.Map("same", mid, out, identity),
+			topology.Consume("end", out, func(ctx context.Context, m msg) error {
+				m.OnSettled(func(o ack.Outcome) { statuses = append(statuses, o.Status) })
+				_, err := failOn(1, errBoom)(ctx, m.Payload)
+				return err
+			}).Skip()).Wait())
+		assert.Equal(t, []ack.Status{ack.Succeeded, ack.Skipped}, statuses)
+	})
+}

@@ -56,7 +56,7 @@ func (n *Node) Fork() *Node {
 
 // Forks is like Fork for several children, in one allocation.
 func (n *Node) Forks(count int) []Node {
-	atomic.AddUint64(&n.state, uint64(count))
+	n.RetainMany(count)
 	children := make([]Node, count)
 	for i := range children {
 		c := &children[i]
@@ -131,6 +131,9 @@ func (n *Node) Succeeded() bool { return n.load()&(holdMask|unborn|observed|tain
 
 // Retain adds a hold. The caller must already have one.
 func (n *Node) Retain() { atomic.AddUint64(&n.state, 1) }
+
+// RetainMany is like Retain for several holds.
+func (n *Node) RetainMany(count int) { atomic.AddUint64(&n.state, uint64(count)) }
 
 // Hold adds a hold and returns the node to release. That is n, unless n is a
 // derived node that has settled while its roots have not: then a fresh node

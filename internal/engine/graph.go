@@ -124,6 +124,7 @@ type Node struct {
 	// i'th input: a function that returns a func(T).
 	bind           func(*stage) func(s *strand, input int) any
 	transactional  bool // an exactly-once source feeds it
+	payloadOnly    bool // it shows user code nothing of a message but its payload
 	perPartition   bool // its windows may have a key of their own
 	outlivesEpochs bool // it cannot be flushed
 	// lettersOf is the sink as the user gave it, on a node added for dead letters.

@@ -27,9 +27,11 @@ func output[T any](w *worker, i int) func(T) { return connect[T](w.strand, w.sta
 
 // Map declares a stage that changes the payload.
 func Map[I, O any](name string, in, out Channel, fn func(context.Context, I) (O, error)) Node {
-	return operator(name, KindMap, in, []Channel{out}, func(w *worker) func(I) {
+	n := operator(name, KindMap, in, []Channel{out}, func(w *worker) func(I) {
 		return attempts(w, fn, output[O](w, 0))
 	})
+	n.payloadOnly = true
+	return n
 }
 
 // MapWith declares a map whose function also takes a value that get finds for the message.

@@ -112,6 +112,7 @@ func (r *Run) compile(nodes []Node) {
 		r.stages = append(r.stages, r.newStage(n, nodes))
 	}
 	for _, st := range slices.Backward(r.stages) {
+		st.anonymous = st.payloadOnly && len(st.Hooks) == 0 && !slices.ContainsFunc(st.Outputs(), r.tellsApart)
 		if st.Policy.Action == DeadLetter {
 			st.sendLetter = st.Policy.letters.bind(st)
 		}
@@ -119,6 +120,12 @@ func (r *Run) compile(nodes []Node) {
 			r.entries = slices.Insert(r.entries, 0, st)
 		}
 	}
+}
+
+// tellsApart reports whether code that reads a channel, or follows one that does, could
+// tell a child from its parent. If not, a fork need not make any.
+func (r *Run) tellsApart(ch Channel) bool {
+	return slices.ContainsFunc(r.wiring.consumers[ch.Name], func(e edge) bool { return !r.stages[e.node].anonymous })
 }
 
 func (r *Run) main() {

@@ -16,16 +16,26 @@ func FlatMap[I, O any](name string, in, out Channel, fn func(context.Context, I)
 	return operator(name, KindProcess, in, []Channel{out}, func(w *worker) func(I) {
 		s, st, branch := w.strand, w.stage, w.stage.run.newStrand()
 		next := connect[O](branch, st.Out[0])
+		distinct := len(st.Hooks) > 0 || st.run.tellsApart(st.Out[0])
 		return attempts(w, fn, func(payloads []O) {
 			for len(payloads) > 0 {
 				meta, n := s.meta.Child(), 1
 				if meta == s.meta { // else each child has its own, which is user code
 					n = min(len(payloads), forkSlab)
 				}
-				children := s.node.Forks(n)
-				for i := range children {
-					if child := &children[i]; !st.abandonIfFutile(child) {
-						deliver(branch, next, child, meta, payloads[i])
+				var children []acktree.Node
+				if distinct {
+					children = s.node.Forks(n)
+				} else {
+					s.node.RetainMany(n)
+				}
+				for i, payload := range payloads[:n] {
+					child := s.node
+					if distinct {
+						child = &children[i]
+					}
+					if !st.abandonIfFutile(child) {
+						deliver(branch, next, child, meta, payload)
 					}
 				}
 				payloads = payloads[n:]

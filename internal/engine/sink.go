@@ -61,7 +61,7 @@ func Write[T any](name string, in Channel, c codec.Codec[T], sink connector.Sink
 			return struct{}{}, out.Err
 		}, func(struct{}) { s.node.Release() })
 	})
-	n.Sink = sink
+	n.Sink, n.payloadOnly = sink, true
 	return withCodec(n, c)
 }
 

@@ -18,13 +18,14 @@ import (
 // stage is a node in one run. It is also the connector.Host of its connector.
 type stage struct {
 	Node
-	run     *Run
-	log     *slog.Logger
-	fused   bool // it runs on its producer's strand
-	workers []*worker
-	holders []holder
-	site    acktree.Site
-	entry   entry // set in a source or an inlet
+	run       *Run
+	log       *slog.Logger
+	fused     bool // it runs on its producer's strand
+	anonymous bool // from here on, nothing can tell a child from its parent
+	workers   []*worker
+	holders   []holder
+	site      acktree.Site
+	entry     entry // set in a source or an inlet
 
 	attach     func(s *strand, input int) any
 	sendLetter func(failure, *ack.StageError) error

@@ -19,28 +19,39 @@ var Payload = make([]byte, 100)
 // Generator is a source of N records that counts its commits.
 type Generator struct {
 	N, Committed int
+	// Partitions get the batches in turn. The default is one.
+	Partitions int
+	// Value is that of every record. The default is [Payload].
+	Value []byte
 
 	delivered int
-	to        connector.Assignment
+	to        []connector.Assignment
 }
 
 // Info implements the connector.
-func (*Generator) Info() connector.Info { return connector.Info{System: "bench"} }
+func (*Generator) Info() connector.Info { return connector.Info{System: "bench", Checkpoints: true} }
 
 // Open implements the connector.
 func (g *Generator) Open(_ context.Context, feed connector.Feed) (connector.Reader, error) {
-	g.to = feed.Assign(connector.Partition{})
+	if g.Value == nil {
+		g.Value = Payload
+	}
+	for id := range max(g.Partitions, 1) {
+		g.to = append(g.to, feed.Assign(connector.Partition{ID: int32(id)}))
+	}
 	return g, nil
 }
 
-// Read implements the connector.
+// Read implements the connector. It delivers about a thousand records, shared among the partitions.
 func (g *Generator) Read(context.Context) error {
-	first, n := g.delivered, min(batchSize, g.N-g.delivered)
-	if n == 0 {
-		return io.EOF
+	for _, to := range g.to {
+		first, n, done := g.delivered, min(max(batchSize/len(g.to), 10), g.N-g.delivered), 0
+		if n == 0 {
+			return io.EOF
+		}
+		g.delivered += n
+		to.Deliver(connector.Batch{Records: &span{first, n, g.Value}, Commit: func(n int) { g.Committed, done = g.Committed+n-done, n }})
 	}
-	g.delivered += n
-	g.to.Deliver(connector.Batch{Records: span{first, n}, Commit: func(n int) { g.Committed = first + n }})
 	return nil
 }
 
@@ -55,17 +66,21 @@ var keys = func() (keys [10_000][]byte) {
 	return keys
 }()
 
-type span struct{ first, n int }
-
-func (s span) Len() int { return s.n }
-
-func (span) Value(int) ([]byte, int) { return Payload, len(Payload) }
-
-func (s span) Attributes(i int) ([]byte, message.Headers, time.Time) {
-	return keys[(s.first+i)%len(keys)], nil, time.Time{}
+// span is records a millisecond apart.
+type span struct {
+	first, n int
+	value    []byte
 }
 
-func (s span) Origin(i int) message.Origin {
+func (s *span) Len() int { return s.n }
+
+func (s *span) Value(int) ([]byte, int) { return s.value, len(s.value) }
+
+func (s *span) Attributes(i int) ([]byte, message.Headers, time.Time) {
+	return keys[(s.first+i)%len(keys)], nil, time.UnixMilli(int64(s.first + i))
+}
+
+func (s *span) Origin(i int) message.Origin {
 	return message.Origin{System: "bench", Offset: int64(s.first + i)}
 }
 

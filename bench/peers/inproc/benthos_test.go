@@ -3,6 +3,7 @@ package inproc
 import (
 	"context"
 	"fmt"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -55,10 +56,13 @@ func (s *stream) WriteBatch(_ context.Context, b service.MessageBatch) error {
 	return nil
 }
 
-// benthos sends b.N messages, in whole batches of a hundred, through a processor. It
-// returns how many were read and written. Start-up and shut-down are not timed.
-func benthos(b *testing.B, threads int, process func(service.MessageBatch) service.MessageBatch) (read, written int) {
-	s := &stream{n: (b.N + joinSize - 1) / joinSize * joinSize, batch: joinSize, process: process, done: make(chan struct{})}
+// layout is how a stream is set up.
+type layout struct{ threads, batch, processors int }
+
+// benthos sends b.N messages, in whole batches, through a processor. It returns how
+// many were read and written. Start-up and shut-down are not timed.
+func benthos(b *testing.B, l layout, process func(service.MessageBatch) service.MessageBatch) (read, written int) {
+	s := &stream{n: (b.N + l.batch - 1) / l.batch * l.batch, batch: l.batch, process: process, done: make(chan struct{})}
 	env, spec := service.NewEnvironment(), service.NewConfigSpec()
 	require.NoError(b, env.RegisterBatchInput("source", spec, func(*service.ParsedConfig, *service.Resources) (service.BatchInput, error) {
 		return s, nil
@@ -71,7 +75,8 @@ func benthos(b *testing.B, threads int, process func(service.MessageBatch) servi
 	}))
 	builder := env.NewStreamBuilder()
 	require.NoError(b, builder.SetYAML(fmt.Sprintf(
-		"logger: {level: none}\nmetrics: {none: {}}\ninput: {source: {}}\npipeline: {threads: %d, processors: [{whole: {}}]}\noutput: {sink: {}}", threads)))
+		"logger: {level: none}\nmetrics: {none: {}}\ninput: {source: {}}\npipeline: {threads: %d, processors: [%s]}\noutput: {sink: {}}",
+		l.threads, strings.Repeat("{whole: {}},", l.processors))))
 	running, err := builder.Build()
 	require.NoError(b, err)
 

@@ -37,9 +37,24 @@ func eachThreadCount(b *testing.B, run func(b *testing.B, threads int)) {
 	}
 }
 
+// BenchmarkChain is five trivial stages. Braid's is in package bench, beside plain Go.
+func BenchmarkChain(b *testing.B) {
+	eachThreadCount(b, func(b *testing.B, threads int) {
+		read, written := benthos(b, layout{threads, 1000, 5}, func(batch service.MessageBatch) service.MessageBatch {
+			for _, m := range batch {
+				if data, err := m.AsBytes(); err != nil || len(data) != len(load.Payload) {
+					panic("the payload has changed")
+				}
+			}
+			return batch
+		})
+		require.Equal(b, read, written)
+	})
+}
+
 func BenchmarkFork(b *testing.B) {
 	eachThreadCount(b, func(b *testing.B, threads int) {
-		read, written := benthos(b, threads, func(batch service.MessageBatch) service.MessageBatch {
+		read, written := benthos(b, layout{threads, joinSize, 1}, func(batch service.MessageBatch) service.MessageBatch {
 			children := make(service.MessageBatch, 0, len(batch)*forkSize)
 			for _, m := range batch {
 				for range forkSize {
@@ -60,7 +75,7 @@ func BenchmarkFork(b *testing.B) {
 // In BenchmarkJoin, Benthos has its input grouped already, while Braid collects its own.
 func BenchmarkJoin(b *testing.B) {
 	eachThreadCount(b, func(b *testing.B, threads int) {
-		read, written := benthos(b, threads, func(batch service.MessageBatch) service.MessageBatch { return batch[:1] })
+		read, written := benthos(b, layout{threads, joinSize, 1}, func(batch service.MessageBatch) service.MessageBatch { return batch[:1] })
 		require.Equal(b, read/joinSize, written)
 	})
 	b.Run("braid", func(b *testing.B) {

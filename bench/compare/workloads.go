@@ -1,0 +1,117 @@
+package main
+
+import "fmt"
+
+// measurement is one figure of one Go benchmark. Lower is better.
+type measurement struct {
+	dir   string // of the package, from the repository's root
+	bench string
+	size  string // the value of -test.benchtime
+	unit  string
+	needs string // a broker's address that must be in the environment; no other is passed on
+}
+
+// comparison sets Braid's figure against the best of a peer's settings, or against a constant.
+type comparison struct {
+	peer     string
+	settings []measurement
+	constant float64
+	// target is the least that the peer's figure divided by Braid's may be, or 0 if there is none.
+	target float64
+}
+
+type workload struct {
+	name, title string
+	braid       measurement
+	against     []comparison
+}
+
+const (
+	kafkaEnv  = "BRAID_KAFKA_BROKERS"
+	rabbitEnv = "BRAID_RABBITMQ_URL"
+)
+
+func timed(dir string) func(bench string) measurement {
+	return func(bench string) measurement {
+		return measurement{dir: dir, bench: bench, size: "500ms", unit: "ns/op"}
+	}
+}
+
+func vs(peer string, target float64, settings ...measurement) comparison {
+	return comparison{peer: peer, settings: settings, target: target}
+}
+
+// atMost is the target of a figure that may be that many times the peer's.
+func atMost(times float64) float64 { return 1 / times }
+
+func workloads() []workload {
+	own, peers := timed("bench"), timed("bench/peers/inproc")
+	benthos := func(target float64, bench string) comparison {
+		return vs("Benthos", target, peers(bench+"/benthos-threads=1"), peers(bench+"/benthos-threads=2"))
+	}
+	chain, channels := own("Chain/braid"), own("Chain/channels")
+	waiting := own("Concurrency/wait-1ms-256")
+	waiting.size = "300000x"
+	all := []workload{
+		{"chain", "Five stages, acknowledged", chain, []comparison{
+			benthos(15, "Chain"), vs("channels", 2, channels), vs("function calls", atMost(2), own("Chain/calls")),
+		}},
+		{"boundary", "The same across a goroutine boundary", own("Chain/braid-boundary"), []comparison{vs("channels", 2, channels)}},
+		{"fork", "Fork 1 to 8", peers("Fork/braid"), []comparison{benthos(8, "Fork")}},
+		{"join", "Join 100 to 1", peers("Join/braid"), []comparison{benthos(10, "Join")}},
+		{"cpu", "A keyed CPU-bound stage on two cores", own("Concurrency/cpu-2"), []comparison{vs("one core", 1.8, own("Concurrency/cpu-1"))}},
+		{"wait", "A stage that waits 1 ms, 256 at once", waiting, []comparison{{peer: "the ideal", constant: 1e6 / 256.0, target: 0.8}}},
+		{"interceptor", "Five stages with an empty interceptor", own("Interceptor"), []comparison{vs("none", atMost(2), chain)}},
+		{"metrics", "Five stages with metrics", own("Metrics"), []comparison{vs("none", atMost(3), chain)}},
+		{"scope", "Five stages with a message scope", own("Scope/message"), []comparison{vs("none", atMost(3), chain)}},
+	}
+	all = append(all, kafkaWorkloads("kfake", "")...)
+	all = append(all, kafkaWorkloads("kafka", kafkaEnv)...)
+
+	queues := func(bench string) measurement {
+		return measurement{"bench/peers/rabbitmq", "QueueToQueue/" + bench, "20000x", "ns/op", rabbitEnv}
+	}
+	return append(all, workload{"rabbitmq", "RabbitMQ, queue to queue", queues("braid/default"), []comparison{
+		vs("Watermill", 2, queues("watermill/handlers=64"), queues("watermill/handlers=256")),
+		vs("hand-written loop", 0.9, queues("hand/prefetch=500"), queues("hand/prefetch=4000")),
+	}})
+}
+
+func kafkaWorkloads(broker, needs string) (all []workload) {
+	kafka := func(bench, unit string) measurement {
+		return measurement{"bench/peers/kafka", bench, "1x", unit, needs}
+	}
+	for _, c := range []struct {
+		size                   int
+		compression            string
+		benthos, streams, loop float64
+	}{
+		{100, "none", 4, 2, atMost(1.25)},
+		{1024, "none", 2, 0, atMost(1.1)},
+		{100, "lz4", 0, 0, 0},
+		{1024, "lz4", 0, 0, 0},
+	} {
+		of := func(peer string) measurement {
+			return kafka(fmt.Sprintf("Copy/size=%d/compression=%s/peer=%s", c.size, c.compression, peer), "cpu-ns/record")
+		}
+		w := workload{
+			fmt.Sprintf("%s-%d-%s", broker, c.size, c.compression),
+			fmt.Sprintf("Topic to topic on %s, %d B, compression %s", broker, c.size, c.compression),
+			of("braid"), []comparison{vs("Benthos", c.benthos, of("benthos")), vs("hand-written loop", c.loop, of("loop"))},
+		}
+		if needs != "" && c.size == 100 {
+			w.against = append(w.against, vs("Kafka Streams", c.streams, of("streams")))
+		}
+		if all = append(all, w); c.streams > 0 {
+			all = append(all, workload{broker + "-replicate", fmt.Sprintf("`braid replicate` on %s, 100 B", broker), of("braid-cli"), w.against[1:2]})
+		}
+	}
+	if needs == "" {
+		return all
+	}
+	return append(all,
+		workload{"latency", "Topic to topic at 1,000 records a second", kafka("Latency/peer=braid", "p99-us"), []comparison{
+			vs("hand-written loop", atMost(1.25), kafka("Latency/peer=loop", "p99-us")),
+		}},
+		workload{"idle", "An idle pipeline", kafka("Idle/peer=braid", "cpu-percent"), []comparison{{peer: "the limit", constant: 1, target: 1}}})
+}
