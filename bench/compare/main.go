@@ -79,7 +79,7 @@ func run(ctx context.Context, o options) error {
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(tmp) //nolint:errcheck // it is only a temporary directory
+	defer os.RemoveAll(tmp)
 
 	r, samples := &runner{tmp, map[string]string{}}, map[measurement]sample{}
 	var all []measurement
