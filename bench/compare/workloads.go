@@ -69,7 +69,7 @@ func workloads() []workload {
 	all = append(all, kafkaWorkloads("kafka", kafkaEnv)...)
 
 	queues := func(bench string) measurement {
-		return measurement{"bench/peers/rabbitmq", "QueueToQueue/" + bench, "20000x", "ns/op", rabbitEnv}
+		return measurement{"bench/peers/rabbitmq", "QueueToQueue/" + bench, "40000x", "ns/op", rabbitEnv}
 	}
 	return append(all, workload{"rabbitmq", "RabbitMQ, queue to queue", queues("braid/default"), []comparison{
 		vs("Watermill", 2, queues("watermill/handlers=64"), queues("watermill/handlers=256")),

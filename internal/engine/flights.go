@@ -14,7 +14,7 @@ import (
 )
 
 // flightBytes bounds the values of one batch of writes.
-const flightBytes = 16 << 20
+const flightBytes = 8 << 20
 
 // flights pipelines a writer: the stage's worker encodes and gathers the next batch
 // while a goroutine of its own waits for the destination to confirm the last.

@@ -12,7 +12,7 @@ import (
 )
 
 var copyRecords = flag.Int("records", 0,
-	"the records that BenchmarkCopy copies, a multiple of 80 (default 800,000 of 100 B or 160,000 of 1 KiB)")
+	"the records that BenchmarkCopy copies, a multiple of 80 (default 1,600,000 of 100 B or 400,000 of 1 KiB)")
 
 // BenchmarkCopy copies a full topic, and drops a tenth of it by age. The Go peers are
 // timed from connecting to the last commit, and Kafka Streams from its first record.
@@ -25,7 +25,7 @@ func BenchmarkCopy(b *testing.B) {
 		{"braid", copyByBraid}, {"braid-cli", copyByCommand}, {"loop", copyByLoop},
 		{"benthos", copyByBenthos}, {"streams", copyByStreams},
 	}
-	for _, load := range []struct{ size, records int }{{100, 800_000}, {1024, 160_000}} {
+	for _, load := range []struct{ size, records int }{{100, 1_600_000}, {1024, 400_000}} {
 		for _, compression := range []string{"none", "lz4"} {
 			for _, peer := range peers {
 				b.Run(fmt.Sprintf("size=%d/compression=%s/peer=%s", load.size, compression, peer.name), func(b *testing.B) {
