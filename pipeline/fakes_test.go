@@ -241,6 +241,9 @@ func (s *fakeSink) Info() connector.Info {
 
 func takes(d time.Duration) func(context.Context, []connector.Write) error {
 	return func(ctx context.Context, _ []connector.Write) error {
+		if d == 0 { // Go 1.26's race detector can crash when goroutines of a bubble read timers that are due already
+			return nil
+		}
 		select {
 		case <-time.After(d):
 			return nil

@@ -9,6 +9,7 @@ import (
 	"github.com/reactivex/rxgo/v2"
 
 	"github.com/braid-go/braid/ack"
+	"github.com/braid-go/braid/internal/syncx"
 	"github.com/braid-go/braid/message"
 )
 
@@ -117,10 +118,8 @@ func (s Stream[T]) Delay(d time.Duration) Stream[T] {
 			r.each(s.items, func(v any) { queue <- &delayed{v, time.Now().Add(d)} })
 		})
 		for next := range queue {
-			select {
-			case <-time.After(time.Until(next.due)):
+			if syncx.Sleep(r.ctx, time.Until(next.due)) {
 				send(next.item)
-			case <-r.ctx.Done():
 			}
 		}
 	})}

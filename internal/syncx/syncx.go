@@ -172,6 +172,9 @@ func (l *Lock) Unlock() {
 
 // Sleep waits for d, and reports false if ctx was done first.
 func Sleep(ctx context.Context, d time.Duration) bool {
+	if d <= 0 {
+		return ctx.Err() == nil
+	}
 	t := time.NewTimer(d)
 	defer t.Stop()
 	select {
