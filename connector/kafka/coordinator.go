@@ -11,6 +11,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/kversion"
+
+	"github.com/braid-go/braid/internal/syncx"
 )
 
 // markerBackoff separates the requests to a coordinator that is still ending the last transaction.
@@ -25,7 +27,7 @@ func coordinate[R kmsg.Response](ctx context.Context, c cluster, req kmsg.Reques
 		if err == nil {
 			err = kerr.ErrorForCode(code(resp))
 		}
-		if !errors.Is(err, kerr.ConcurrentTransactions) || !sleep(ctx, wait) {
+		if !errors.Is(err, kerr.ConcurrentTransactions) || !syncx.Sleep(ctx, wait) {
 			return resp, err
 		}
 	}

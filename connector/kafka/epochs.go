@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/braid-go/braid/internal/syncx"
 )
 
 const (
@@ -26,7 +28,7 @@ var errIncomplete = errors.New("some messages were not finished")
 type epoch struct {
 	context.Context
 	cancel context.CancelCauseFunc
-	due    chan<- struct{}
+	due    syncx.Bell
 	ended  chan struct{}
 
 	records, bytes atomic.Int64 // delivered
@@ -35,7 +37,7 @@ type epoch struct {
 // doom has the epoch aborted.
 func (e *epoch) doom(cause error) {
 	e.cancel(cause)
-	ring(e.due)
+	e.due.Ring()
 }
 
 // epochs runs an exactly-once [reader]. An epoch ends between polls, so no record
@@ -46,11 +48,11 @@ type epochs struct {
 	current atomic.Pointer[epoch]
 	// quota is the most records in an epoch. It shrinks to what the pipeline can finish in time.
 	quota atomic.Int64
-	due   chan struct{} // has a value when the epoch is to end before its time
+	due   syncx.Bell // has a value when the epoch is to end before its time
 }
 
 func newEpochs(r *reader) *epochs {
-	e := &epochs{reader: r, due: make(chan struct{}, 1)}
+	e := &epochs{reader: r, due: syncx.NewBell()}
 	name := r.config.Group + "-" + rand.Text()
 	if instance := r.cluster.instanceID(); instance != nil { // A restart then aborts what was left open.
 		name = r.config.Group + "-" + *instance
@@ -97,7 +99,7 @@ func (e *epochs) count(fetched []*kgo.Record) {
 // hasten has the epoch ended now, and waits for that until ctx is done.
 func (e *epochs) hasten(ctx context.Context) {
 	now := e.current.Load()
-	ring(e.due)
+	e.due.Ring()
 	select {
 	case <-now.ended:
 	case <-ctx.Done():
@@ -216,7 +218,7 @@ func (e *epochs) resolve(cause error, touched []*partition, due map[*partition]c
 			}
 			break
 		}
-		if !sleep(ctx, commitBackoff) {
+		if !syncx.Sleep(ctx, commitBackoff) {
 			return fmt.Errorf("a transaction is left for the broker to settle: %w", err)
 		}
 	}

@@ -12,6 +12,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/braid-go/braid/internal/syncx"
 )
 
 // commitBackoff separates the attempts at a commit that cannot be left for later.
@@ -32,7 +34,7 @@ func (r *reader) onGroupError(err error) {
 
 func (r *reader) onJoined() {
 	r.health.set(ofGroup, nil)
-	ring(r.joined)
+	r.joined.Ring()
 }
 
 // onAssigned begins a tenure of each partition. It does so between polls: a poll
@@ -209,7 +211,7 @@ func (r *reader) release(p *partition) {
 }
 
 func (r *reader) commitRegularly(ctx context.Context) {
-	for sleep(ctx, r.config.CommitInterval) {
+	for syncx.Sleep(ctx, r.config.CommitInterval) {
 		err := r.commit(ctx)
 		if ctx.Err() == nil && !isRebalance(err) {
 			r.health.set(ofCommits, err)
@@ -224,7 +226,7 @@ func (r *reader) commitPersistently(ctx context.Context) error {
 		if err == nil {
 			return nil
 		}
-		if isFatal(err) || !sleep(ctx, commitBackoff) {
+		if isFatal(err) || !syncx.Sleep(ctx, commitBackoff) {
 			return fmt.Errorf("finished records may be delivered again: %w", err)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/braid-go/braid/connector"
+	"github.com/braid-go/braid/internal/syncx"
 )
 
 // checkInterval is how often an open connector checks on the cluster. The client
@@ -62,29 +63,9 @@ func (h *health) troubled(c concern) bool {
 
 // watch checks on the cluster until ctx is done.
 func (h *health) watch(ctx context.Context, check func(context.Context) error) {
-	for sleep(ctx, checkInterval) {
+	for syncx.Sleep(ctx, checkInterval) {
 		if err := check(ctx); ctx.Err() == nil {
 			h.set(ofCluster, err)
 		}
-	}
-}
-
-// ring leaves a value in a channel that has room for one, unless one is there.
-func ring(bell chan<- struct{}) {
-	select {
-	case bell <- struct{}{}:
-	default:
-	}
-}
-
-// sleep waits for d, and returns false if ctx is done first.
-func sleep(ctx context.Context, d time.Duration) bool {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-		return ctx.Err() == nil
-	case <-ctx.Done():
-		return false
 	}
 }

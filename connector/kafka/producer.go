@@ -15,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/braid-go/braid/ack"
+	"github.com/braid-go/braid/internal/syncx"
 )
 
 const (
@@ -240,7 +241,7 @@ func (p *producer) sendAlone(ctx context.Context, w *write) error {
 			return err
 		}
 		p.health.set(ofWrites, err)
-		if !sleep(ctx, retryBackoff) {
+		if !syncx.Sleep(ctx, retryBackoff) {
 			return ctx.Err()
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/braid-go/braid/connector"
+	"github.com/braid-go/braid/internal/syncx"
 )
 
 const (
@@ -37,7 +38,7 @@ type reader struct {
 	epochs  *epochs // nil unless the source is exactly-once
 
 	started    chan struct{} // closed when the fields above are set
-	joined     chan struct{} // has a value once the reader is in the group
+	joined     syncx.Bell    // has a value once the reader is in the group
 	stopClient context.CancelFunc
 	stopLoops  context.CancelFunc
 	loops      sync.WaitGroup
@@ -59,7 +60,7 @@ func newReader(s *Source, feed connector.Feed) (*reader, error) {
 		budget:     budget{limit: int64(s.config.BufferBytes)},
 		polls:      turnstile{entry: make(chan struct{}, 1)},
 		started:    make(chan struct{}),
-		joined:     make(chan struct{}, 1),
+		joined:     syncx.NewBell(),
 		stopClient: cancel,
 		committing: make(chan struct{}, 1),
 		owned:      map[topicPartition]*partition{},
