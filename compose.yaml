@@ -7,7 +7,7 @@
 #   docker compose down --volumes
 services:
   kafka:
-    image: apache/kafka:4.4.0
+    image: apache/kafka:4.0.2
     ports:
       - "127.0.0.1:9092:9092"
     environment:

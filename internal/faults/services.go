@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -29,6 +30,7 @@ var portSettings = []string{
 // services is the brokers of one run, with ports and a directory of their own.
 type services struct {
 	names []string
+	dir   string
 	env   []string
 
 	kafka    string   // its address, once it is up
@@ -36,7 +38,7 @@ type services struct {
 }
 
 func newServices(dir string, names []string) (*services, error) {
-	s := &services{names: names, env: append(os.Environ(), "BRAID_SERVICES_DIR="+dir)}
+	s := &services{names: names, dir: dir, env: append(os.Environ(), "BRAID_SERVICES_DIR="+dir)}
 	for _, setting := range portSettings {
 		port, err := freePort()
 		if err != nil {
@@ -69,9 +71,15 @@ func (s *services) up(ctx context.Context) error {
 	return nil
 }
 
-// down stops the brokers and removes their data. It takes no context, since it
-// must also work when the run has been cancelled.
+// down stops the brokers and removes their data, but for their logs. It takes no
+// context, since it must also work when the run has been cancelled.
 func (s *services) down() error {
+	for _, name := range s.names {
+		for _, log := range []string{"log", "log.previous"} {
+			// A broker that never started or restarted lacks them.
+			_ = os.Link(filepath.Join(s.dir, name, log), filepath.Join(s.dir, name+"."+log))
+		}
+	}
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
 	_, err := s.command(ctx, "down", s.names...)
