@@ -49,16 +49,17 @@ func workloads() []workload {
 	benthos := func(target float64, bench string) comparison {
 		return vs("Benthos", target, peers(bench+"/benthos-threads=1"), peers(bench+"/benthos-threads=2"))
 	}
+	watermill := func(bench string) comparison { return vs("Watermill", 2, peers(bench+"/watermill")) }
 	chain, channels := own("Chain/braid"), own("Chain/channels")
 	waiting := own("Concurrency/wait-1ms-256")
 	waiting.size = "300000x"
 	all := []workload{
 		{"chain", "Five stages, acknowledged", chain, []comparison{
-			benthos(15, "Chain"), vs("channels", 2, channels), vs("function calls", atMost(2), own("Chain/calls")),
+			benthos(15, "Chain"), watermill("Chain"), vs("channels", 2, channels), vs("function calls", atMost(2), own("Chain/calls")),
 		}},
 		{"boundary", "The same across a goroutine boundary", own("Chain/braid-boundary"), []comparison{vs("channels", 2, channels)}},
-		{"fork", "Fork 1 to 8", peers("Fork/braid"), []comparison{benthos(8, "Fork")}},
-		{"join", "Join 100 to 1", peers("Join/braid"), []comparison{benthos(10, "Join")}},
+		{"fork", "Fork 1 to 8", peers("Fork/braid"), []comparison{benthos(8, "Fork"), watermill("Fork")}},
+		{"join", "Join 100 to 1", peers("Join/braid"), []comparison{benthos(10, "Join"), watermill("Join")}},
 		{"cpu", "A keyed CPU-bound stage on two cores", own("Concurrency/cpu-2"), []comparison{vs("one core", 1.8, own("Concurrency/cpu-1"))}},
 		{"wait", "A stage that waits 1 ms, 256 at once", waiting, []comparison{{peer: "the ideal", constant: 1e6 / 256.0, target: 0.8}}},
 		{"interceptor", "Five stages with an empty interceptor", own("Interceptor"), []comparison{vs("none", atMost(2), chain)}},
@@ -98,6 +99,9 @@ func kafkaWorkloads(broker, needs string) (all []workload) {
 			fmt.Sprintf("%s-%d-%s", broker, c.size, c.compression),
 			fmt.Sprintf("Topic to topic on %s, %d B, compression %s", broker, c.size, c.compression),
 			of("braid"), []comparison{vs("Benthos", c.benthos, of("benthos")), vs("hand-written loop", c.loop, of("loop"))},
+		}
+		if c.compression == "none" {
+			w.against = append(w.against, vs("Watermill", 2, of("watermill")))
 		}
 		if needs != "" && c.size == 100 {
 			w.against = append(w.against, vs("Kafka Streams", c.streams, of("streams")))

@@ -39,6 +39,7 @@ func eachThreadCount(b *testing.B, run func(b *testing.B, threads int)) {
 
 // BenchmarkChain is five trivial stages. Braid's is in package bench, beside plain Go.
 func BenchmarkChain(b *testing.B) {
+	b.Run("watermill", chainByWatermill)
 	eachThreadCount(b, func(b *testing.B, threads int) {
 		read, written := benthos(b, layout{threads, 1000, 5}, func(batch service.MessageBatch) service.MessageBatch {
 			for _, m := range batch {
@@ -53,6 +54,7 @@ func BenchmarkChain(b *testing.B) {
 }
 
 func BenchmarkFork(b *testing.B) {
+	b.Run("watermill", forkByWatermill)
 	eachThreadCount(b, func(b *testing.B, threads int) {
 		read, written := benthos(b, layout{threads, joinSize, 1}, func(batch service.MessageBatch) service.MessageBatch {
 			children := make(service.MessageBatch, 0, len(batch)*forkSize)
@@ -74,6 +76,7 @@ func BenchmarkFork(b *testing.B) {
 
 // In BenchmarkJoin, Benthos has its input grouped already, while Braid collects its own.
 func BenchmarkJoin(b *testing.B) {
+	b.Run("watermill", joinByWatermill)
 	eachThreadCount(b, func(b *testing.B, threads int) {
 		read, written := benthos(b, layout{threads, joinSize, 1}, func(batch service.MessageBatch) service.MessageBatch { return batch[:1] })
 		require.Equal(b, read/joinSize, written)

@@ -21,15 +21,16 @@ func BenchmarkCopy(b *testing.B) {
 	peers := []struct {
 		name string
 		copy func(*job) cost
+		part int // of the records: Watermill would take a minute for them all
 	}{
-		{"braid", copyByBraid}, {"braid-cli", copyByCommand}, {"loop", copyByLoop},
-		{"benthos", copyByBenthos}, {"streams", copyByStreams},
+		{"braid", copyByBraid, 1}, {"braid-cli", copyByCommand, 1}, {"loop", copyByLoop, 1},
+		{"benthos", copyByBenthos, 1}, {"streams", copyByStreams, 1}, {"watermill", copyByWatermill, 20},
 	}
 	for _, load := range []struct{ size, records int }{{100, 1_600_000}, {1024, 400_000}} {
 		for _, compression := range []string{"none", "lz4"} {
 			for _, peer := range peers {
 				b.Run(fmt.Sprintf("size=%d/compression=%s/peer=%s", load.size, compression, peer.name), func(b *testing.B) {
-					j := newJob(b, cmp.Or(*copyRecords, load.records), compression)
+					j := newJob(b, cmp.Or(*copyRecords, load.records/peer.part), compression)
 					j.seed(load.size)
 					took := peer.copy(j)
 					j.checkCounts(j.records / 10 * 9)

@@ -58,17 +58,19 @@ func (j *job) succeed(_ *kgo.Record, err error) {
 	}
 }
 
+// evenly returns the offsets of n records in equal partitions.
+func (*job) evenly(n int) kafkatest.Offsets {
+	offsets := kafkatest.Offsets{}
+	for p := range int32(partitions) {
+		offsets[p] = int64(n / partitions)
+	}
+	return offsets
+}
+
 // checkCounts compares the broker's own counts, partition by partition.
 func (j *job) checkCounts(written int) {
-	evenly := func(n int) kafkatest.Offsets {
-		offsets := kafkatest.Offsets{}
-		for p := range int32(partitions) {
-			offsets[p] = int64(n / partitions)
-		}
-		return offsets
-	}
-	require.Equal(j, evenly(written), j.cluster.Ends(j.to), "records written")
-	require.Equal(j, evenly(j.records), j.cluster.Committed(j.group, j.from), "records committed")
+	require.Equal(j, j.evenly(written), j.cluster.Ends(j.to), "records written")
+	require.Equal(j, j.evenly(j.records), j.cluster.Committed(j.group, j.from), "records committed")
 }
 
 // cost is the time that some work took, on the clock and in its process's CPU time.
