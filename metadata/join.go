@@ -16,11 +16,12 @@ func Join(parents ...Set) Set {
 		keys    []any // of the entries that were added to some parent
 		columns []Column
 		last    *Table
+		runs    []run
 	)
-	inherited := make([]Set, len(parents))
-	for i, p := range parents {
-		p = p.Child()
-		inherited[i] = p
+	for len(parents) > 0 {
+		r := firstRun(parents)
+		runs, parents = append(runs, r), parents[r.length:]
+		p := r.first
 		if p.head == nil {
 			continue
 		}
@@ -46,13 +47,43 @@ func Join(parents ...Set) Set {
 	var joined Set
 	if len(columns) > 0 {
 		t := NewTable(columns...)
-		t.join = &lazyJoin{parents: inherited}
+		t.join = &lazyJoin{parents: runs}
 		joined = t.Row(0)
 	}
 	for _, key := range keys {
-		joined = joined.push(key, mergeKey(key, slices.Values(inherited)))
+		joined = joined.push(key, mergeKey(key, each(runs)))
 	}
 	return joined
+}
+
+// run is parents that are consecutive rows of one table, with nothing added, or else a
+// single parent. A batch is mostly a few runs, and so is cheap to remember.
+type run struct {
+	first  Set // as a child inherits it
+	length int
+}
+
+func firstRun(sets []Set) run {
+	r := run{sets[0].Child(), 1}
+	if table, row := sets[0].Row(); table != nil {
+		for r.length < len(sets) && sets[r.length] == table.Row(row+r.length) {
+			r.length++
+		}
+	}
+	return r
+}
+
+// each yields the parents of the runs.
+func each(runs []run) iter.Seq[Set] {
+	return func(yield func(Set) bool) {
+		for _, r := range runs {
+			for i := range r.length {
+				if !yield(Set{r.first.head, r.first.row + i}) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // mergeKey merges the entries that the sets have under key.
@@ -84,7 +115,7 @@ func merge(values []any) any {
 // lazyJoin merges a column of the parents' sources when it is first asked for.
 // Most joins are never asked, and a chain of joins stays linear.
 type lazyJoin struct {
-	parents []Set
+	parents []run
 
 	mu     sync.Mutex
 	merged map[any]any
@@ -107,7 +138,7 @@ func (j *lazyJoin) value(c *Column) any {
 // rows yields each distinct source row behind the join, in parent order.
 func (j *lazyJoin) rows(yield func(Set) bool) {
 	seen := map[Set]bool{}
-	for todo := [][]Set{j.parents}; len(todo) > 0; {
+	for todo := [][]Set{slices.Collect(each(j.parents))}; len(todo) > 0; {
 		rest := &todo[len(todo)-1]
 		if len(*rest) == 0 {
 			todo = todo[:len(todo)-1]
@@ -120,7 +151,7 @@ func (j *lazyJoin) rows(yield func(Set) bool) {
 		}
 		seen[row] = true
 		if inner := row.table().join; inner != nil {
-			todo = append(todo, inner.parents)
+			todo = append(todo, slices.Collect(each(inner.parents)))
 		} else if !yield(row) {
 			return
 		}
