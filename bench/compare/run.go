@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // runner runs each benchmark in a process of its own, so that none inherits another's heap.
@@ -35,8 +36,10 @@ func (r *runner) measure(ctx context.Context, m measurement) (float64, error) {
 	for i, part := range parts {
 		parts[i] = "^" + regexp.QuoteMeta(part) + "$"
 	}
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Minute) // go test sets benchmarks no limit
+	defer cancel()
 	cmd := exec.CommandContext(ctx, r.binaries[m.dir], "-test.run=^$", "-test.bench="+strings.Join(parts, "/"), "-test.benchtime="+m.size)
-	cmd.Dir = m.dir
+	cmd.Dir, cmd.WaitDelay = m.dir, time.Second
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool {
 		name, _, _ := strings.Cut(v, "=")
 		return name != m.needs && (name == kafkaEnv || name == rabbitEnv)

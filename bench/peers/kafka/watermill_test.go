@@ -31,7 +31,7 @@ func (verbatim) Marshal(topic string, m *message.Message) (*sarama.ProducerMessa
 // copyByWatermill is timed to its last acknowledgement, without the commit that follows.
 func copyByWatermill(j *job) cost {
 	in, out := wkafka.DefaultSaramaSubscriberConfig(), wkafka.DefaultSaramaSyncPublisherConfig()
-	in.Version, out.Version = sarama.V3_6_0_0, sarama.V3_6_0_0
+	in.Version, out.Version = sarama.V2_1_0_0, sarama.V2_1_0_0 // the oldest that Kafka 4 takes
 	in.Consumer.Offsets.Initial = sarama.OffsetOldest
 	out.Producer.RequiredAcks, out.Producer.Partitioner = sarama.WaitForAll, sarama.NewManualPartitioner
 	if j.compression == "lz4" {
