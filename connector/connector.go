@@ -24,6 +24,9 @@ type Info struct {
 	Topic string
 	// Group is a source's consumer group, if it has one.
 	Group string
+	// EveryInstance is set by a source that gives each instance of a service all the
+	// records, and not a share.
+	EveryInstance bool
 	// Redelivers is set by a source that can deliver a single record again. It
 	// must do so for each record that [Batch.Settled] reports as failed.
 	Redelivers bool

@@ -25,9 +25,9 @@ type Backoff struct {
 // outageBackoff is the schedule for a dependency that is down.
 var outageBackoff = Backoff{Initial: 50 * time.Millisecond, Max: 5 * time.Second}
 
-// delay returns the pause after the n'th failure: up to a fifth less than the
+// Delay returns the pause after the n'th failure: up to a fifth less than the
 // schedule's, so that instances do not retry in step.
-func (b Backoff) delay(n int) time.Duration {
+func (b Backoff) Delay(n int) time.Duration {
 	initial := cmp.Or(b.Initial, 100*time.Millisecond)
 	ceiling := cmp.Or(b.Max, max(10*time.Second, initial))
 	d := min(float64(initial)*math.Pow(cmp.Or(b.Factor, 2), float64(n-1)), float64(ceiling))
@@ -95,6 +95,14 @@ type misuseError struct{ error }
 
 func (e misuseError) Unwrap() error { return e.error }
 
+// Excuse marks an error after which the message is skipped, once its attempts have run out,
+// whatever the policy says. It is for a message whose sender hears of that, and sends it again.
+func Excuse(err error) error { return excusedError{err} }
+
+type excusedError struct{ error }
+
+func (e excusedError) Unwrap() error { return e.error }
+
 func panicError(value any) error { return &ack.PanicError{Value: value, Stack: debug.Stack()} }
 
 // unavailable reports whether err says that a dependency is down. A panic never does.
@@ -123,15 +131,18 @@ func (st *stage) judge(node *acktree.Node, t *tries, err error) Verdict {
 	switch {
 	case t != nil && unavailable(err):
 		t.outages++
-		t.wait = outageBackoff.delay(t.outages)
+		t.wait = outageBackoff.Delay(t.outages)
 		return Retried
 	case unavailable(err) && action != Redeliver:
 		return Failed
 	case t != nil:
 		if t.failures++; t.failures < st.Policy.Retry.Attempts && !ack.IsPermanent(err) {
-			t.wait = st.Policy.Retry.delay(t.failures)
+			t.wait = st.Policy.Retry.Delay(t.failures)
 			return Retried
 		}
+	}
+	if _, excused := errors.AsType[excusedError](err); excused {
+		return Skipped
 	}
 	switch action {
 	case Skip:

@@ -138,7 +138,7 @@ func (st *stage) persist(call func() error) error {
 	defer st.reportFor(who, nil)
 	for n := 1; unavailable(err) && st.run.intake.Err() == nil; n++ {
 		st.reportFor(who, err)
-		if !syncx.Sleep(st.run.intake, outageBackoff.delay(n)) {
+		if !syncx.Sleep(st.run.intake, outageBackoff.Delay(n)) {
 			break
 		}
 		recovered := time.AfterFunc(recoveredAfter, func() { st.reportFor(who, nil) })

@@ -150,22 +150,26 @@ func (s *Serial[T]) drain() {
 // Lock is a fair mutex that may be held while user code runs.
 type Lock struct {
 	wanted atomic.Int32
+	places int32
 	turn   chan struct{}
 }
 
 // NewLock returns an unlocked Lock.
-func NewLock() *Lock { return &Lock{turn: make(chan struct{}, 1)} }
+func NewLock() *Lock { return NewLimit(1) }
+
+// NewLimit returns a Lock that n callers may have at once.
+func NewLimit(n int) *Lock { return &Lock{places: int32(n), turn: make(chan struct{}, n)} }
 
 // Lock blocks until the caller has the lock.
 func (l *Lock) Lock() {
-	if l.wanted.Add(1) > 1 {
+	if l.wanted.Add(1) > l.places {
 		<-l.turn
 	}
 }
 
 // Unlock passes the lock on.
 func (l *Lock) Unlock() {
-	if l.wanted.Add(-1) > 0 {
+	if l.wanted.Add(-1) >= l.places {
 		l.turn <- struct{}{}
 	}
 }

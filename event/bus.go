@@ -1,0 +1,215 @@
+package event
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"sync"
+
+	"github.com/braid-go/braid/event/store"
+	"github.com/braid-go/braid/internal/syncx"
+	"github.com/braid-go/braid/pipeline"
+	"github.com/braid-go/braid/topology"
+)
+
+// Bus publishes events and calls their handlers. It is safe for concurrent use.
+type Bus struct {
+	config   Config
+	byName   map[string]*kind
+	byGoType map[reflect.Type]*kind
+
+	inlets   map[string]topology.Inlet[Call] // by route
+	nested   topology.Inlet[Call]            // for the internal events that handlers publish
+	handling *syncx.Lock                     // has Concurrency places
+	wakeups  []syncx.Bell                    // of the relays
+	notify   syncx.Bell                      // asks for other instances to be woken
+	parts    [phases][]*part
+
+	mu      sync.Mutex // for subscribing, and for the parts' pipelines
+	running bool
+}
+
+// The parts of a phase can still use those of later phases while they drain.
+const (
+	handlingPhase = iota
+	nestedPhase
+	sendingPhase
+	phases
+)
+
+// part is one of the bus's pipelines. Each input and route has its own, so that the outage of one spares the others.
+type part struct {
+	name     string
+	topology *topology.Topology
+	pipeline *pipeline.Pipeline
+	optional bool // the bus is ready without it
+}
+
+// NewBus returns a bus, or every fault in its configuration. It does no I/O.
+func NewBus(config Config) (*Bus, error) {
+	b := &Bus{
+		config: config.withDefaults(), byName: map[string]*kind{}, byGoType: map[reflect.Type]*kind{},
+		inlets: map[string]topology.Inlet[Call]{}, notify: syncx.NewBell(),
+	}
+	errs := []error{b.config.check()}
+	for _, t := range config.Types {
+		k := t.register()
+		if b.byName[k.name] != nil || b.byGoType[k.goType] != nil {
+			errs = append(errs, fmt.Errorf("type %v, or its name %q, is registered twice", k.goType, k.name))
+		}
+		b.byName[k.name], b.byGoType[k.goType] = k, k
+		errs = append(errs, k.check(b))
+	}
+	err := errors.Join(errs...)
+	if err == nil {
+		b.handling = syncx.NewLimit(b.config.Concurrency)
+		err = b.build()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("event bus: %w", err)
+	}
+	return b, nil
+}
+
+func (b *Bus) build() error {
+	var errs []error
+	declare := func(phase int, name string, stages []topology.AnyStage) *part {
+		t, err := topology.New(stages...)
+		if err != nil {
+			errs = append(errs, fmt.Errorf("%s: %w", name, err))
+		}
+		p := &part{name: name, topology: t}
+		b.parts[phase] = append(b.parts[phase], p)
+		return p
+	}
+	instrument := func(p *part) {
+		if p.topology != nil {
+			p.topology = p.topology.Intercept(b.config.Interceptors...)
+		}
+	}
+	instrument(declare(handlingPhase, "internal route", b.internalStages()))
+	instrument(declare(nestedPhase, "events of handlers", b.nestedStages()))
+	for _, name := range slices.Sorted(maps.Keys(b.config.Inputs)) {
+		instrument(declare(handlingPhase, "input "+name, b.inputStages(name)))
+	}
+	for _, name := range slices.Sorted(maps.Keys(b.config.Routes)) {
+		instrument(declare(sendingPhase, "route "+name, b.routeStages(name)))
+	}
+	if b.config.Store != nil {
+		instrument(declare(handlingPhase, "internal relay", b.internalRelayStages()))
+		if chores := b.chores(); len(chores) > 0 {
+			declare(handlingPhase, "chores", chores).optional = true
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// Run relays and handles events until ctx is done or something fails, and then drains.
+// The error is that of [pipeline.Pipeline.Wait]. Direct sends wait for Run to begin, but
+// a process that only writes to the outbox need not call it.
+func (b *Bus) Run(ctx context.Context) error {
+	b.mu.Lock()
+	if b.running {
+		b.mu.Unlock()
+		return errors.New("the event bus is running already")
+	}
+	ended, end := context.WithCancel(ctx)
+	defer end()
+	var watchers sync.WaitGroup
+	for _, parts := range slices.Backward(b.parts[:]) {
+		for _, p := range parts {
+			started := pipeline.Start(context.WithoutCancel(ctx), p.topology, b.config.Pipeline)
+			p.pipeline = started
+			watchers.Go(func() {
+				if started.Wait() != nil { // A finite input may end alone.
+					end()
+				}
+			})
+		}
+	}
+	b.running = true
+	b.mu.Unlock()
+
+	<-ended.Done()
+	var errs []error
+	for _, parts := range b.parts {
+		for _, p := range parts {
+			p.pipeline.Stop()
+		}
+		for _, p := range parts {
+			if err := p.pipeline.Wait(); err != nil {
+				errs = append(errs, fmt.Errorf("%s: %w", p.name, err))
+			}
+		}
+	}
+	watchers.Wait()
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.running = false
+	return errors.Join(errs...)
+}
+
+// Health examines the bus's pipelines. The bus is ready, or live, if they all are.
+func (b *Bus) Health() pipeline.Health {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if !b.running {
+		return pipeline.Health{Reason: "the event bus is not running"}
+	}
+	all := pipeline.Health{Ready: true, Live: true}
+	for _, p := range slices.Concat(b.parts[:]...) {
+		if p.optional {
+			continue
+		}
+		h := p.pipeline.Health()
+		if all.Live && !h.Live || all.Ready && all.Live && !h.Ready {
+			all.Reason = p.name + ": " + h.Reason
+		}
+		all.Ready, all.Live = all.Ready && h.Ready, all.Live && h.Live
+		if h.Oldest != nil && (all.Oldest == nil || h.Oldest.Age > all.Oldest.Age) {
+			all.Oldest = h.Oldest
+		}
+	}
+	return all
+}
+
+// Store returns [Config.Store].
+func (b *Bus) Store() store.Store { return b.config.Store }
+
+var errNoStore = errors.New("the event bus has no store: set Config.Store")
+
+// Transact calls f in a transaction of the store, commits that if f returns nil, and wakes
+// the relay. What f publishes with the context that it is given is part of the transaction.
+func (b *Bus) Transact(ctx context.Context, f func(context.Context) error) error {
+	if b.config.Store == nil {
+		return errNoStore
+	}
+	if store.Tx(ctx) != nil {
+		return b.config.Store.Transact(ctx, f)
+	}
+	queued := new(bool)
+	err := b.config.Store.Transact(context.WithValue(ctx, queuedKey{}, queued), f)
+	if err == nil && *queued {
+		b.Wake()
+	}
+	return err
+}
+
+// queuedKey finds the flag that says whether a transaction has made work for the relay.
+type queuedKey struct{}
+
+// Wake has the relay look for deliveries now, and not at its next poll. Call it after
+// committing a transaction of your own. It does not block.
+func (b *Bus) Wake() {
+	b.wakeRelays()
+	b.notify.Ring()
+}
+
+func (b *Bus) wakeRelays() {
+	for _, relay := range b.wakeups {
+		relay.Ring()
+	}
+}

@@ -1,0 +1,108 @@
+package event
+
+import (
+	"context"
+	"math"
+	"time"
+
+	"github.com/braid-go/braid/codec"
+	"github.com/braid-go/braid/connector"
+	"github.com/braid-go/braid/message"
+	"github.com/braid-go/braid/topology"
+)
+
+// This file has the bus's topologies. Their stages are named for what they do and where,
+// as "handle:orders" is for the input "orders".
+
+type stages = []topology.AnyStage
+
+var (
+	records  = topology.NewChannel[[]byte]("records")
+	foreign  = topology.NewChannel[[]byte]("foreign")
+	receipts = topology.NewChannel[[]byte]("receipts")
+	events   = topology.NewChannel[Call]("events")
+	calls    = topology.NewChannel[Call]("calls")
+	fresh    = topology.NewChannel[Call]("fresh")
+)
+
+func (b *Bus) internalStages() stages {
+	b.inlets[Internal] = topology.NewInlet("publish:"+Internal, events)
+	return append(b.handlerStages(Internal, b.config.Deduplicate.InStore), b.inlets[Internal].InFlight(internalInFlight, 0))
+}
+
+// internalInFlight is how far publishers get ahead of the handlers.
+const internalInFlight = 4096
+
+// nestedStages has no limit: a handler that waited for room would keep others from making any.
+func (b *Bus) nestedStages() stages {
+	b.nested = topology.NewInlet("publish:nested", events)
+	return append(b.handlerStages("nested", b.config.Deduplicate.InStore), b.nested.InFlight(math.MaxInt32, 0))
+}
+
+func (b *Bus) internalRelayStages() stages {
+	const name = "outbox"
+	return append(b.handlerStages(name, b.config.Deduplicate.InStore),
+		topology.Defaults().Redeliver(),
+		topology.Read("relay:"+Internal, b.newRelay(Internal), codec.Bytes(), records),
+		topology.Process("decode:"+name, records, events, b.decoder(true)),
+	)
+}
+
+func (b *Bus) inputStages(name string) stages {
+	source := b.config.Inputs[name]
+	all := append(b.handlerStages(name, b.config.Deduplicate.InStore && !source.Info().EveryInstance),
+		topology.Read("receive:"+name, source, codec.Bytes(), records),
+		topology.Route("sort:"+name, records, topology.When(b.isOwnReceipt, receipts), topology.Otherwise(foreign)),
+		topology.ConsumeBatch("receipts:"+name, receipts, topology.Batching{Count: 500, Wait: 5 * time.Millisecond}, b.takeReceipts).
+			Retry(b.config.Retry),
+		topology.Process("decode:"+name, foreign, events, b.decoder(false)),
+	)
+	if b.config.DeadLetter != nil {
+		all = append(all, topology.Defaults().DeadLetter(b.config.DeadLetter))
+	}
+	return all
+}
+
+// handlerStages gives each event a child for each handler, so that each has its own retries.
+func (b *Bus) handlerStages(name string, inStore bool) stages {
+	all, in := stages{topology.FlatMap("dispatch:"+name, events, calls, dispatch)}, calls
+	if memory := b.config.Deduplicate.InMemory; memory != (topology.Deduplication{}) {
+		all, in = append(all, topology.Deduplicate("deduplicate:"+name, calls, fresh, memory, Call.identity)), fresh
+	}
+	handle := topology.Consume("handle:"+name, in, func(ctx context.Context, m message.Message[Call]) error {
+		return b.handle(ctx, m, inStore)
+	}).Retry(b.config.Retry)
+	if b.config.Concurrency > 1 {
+		handle = handle.Concurrency(b.config.Concurrency).Key(Call.orderKey)
+	}
+	return append(all, handle)
+}
+
+// routeStages has a sink for direct sends and one for the relay, whose failures are not retried
+// in place, where they would hold up other keys.
+func (b *Bus) routeStages(route string) stages {
+	sink := b.config.Routes[route]
+	b.inlets[route] = topology.NewInlet("publish:"+route, events)
+	all := stages{b.inlets[route], topology.Write("send:"+route, events, encoded{}, sink).Retry(b.config.Retry)}
+	if b.config.Store == nil {
+		return all
+	}
+	return append(all,
+		topology.Read("relay:"+route, b.newRelay(route), codec.Bytes(), records).Redeliver(),
+		topology.Write("deliver:"+route, records, codec.Bytes(), eager{sink}).Redeliver(),
+	)
+}
+
+// encoded is the codec of events that were encoded as they were published. It only writes.
+type encoded struct{ codec.Codec[Call] }
+
+func (encoded) Encode(_ context.Context, _ string, c Call) ([]byte, error) { return c.parcel.body, nil }
+
+// eager is a sink that does not linger, since the relay makes its own batches.
+type eager struct{ connector.Sink }
+
+func (s eager) Info() connector.Info {
+	info := s.Sink.Info()
+	info.Linger = 0
+	return info
+}
