@@ -8,6 +8,7 @@ import (
 	"math"
 	"reflect"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/braid-go/braid/ack"
@@ -24,7 +25,7 @@ var ErrStopped = errors.New("the pipeline has stopped")
 // Inlet is the way into whichever run has its stage.
 type Inlet struct {
 	mu       sync.Mutex
-	current  *inlet
+	current  atomic.Pointer[inlet]
 	attached syncx.Signal
 }
 
@@ -33,24 +34,46 @@ type inlet struct {
 	*stage
 	home  *acktree.Home
 	limit Load
-	queue any // queue[T]
+	door  any // *door[T]
 	room  syncx.Signal
 
-	mu        sync.Mutex
-	seq       uint64
-	inFlight  Load
-	unsettled map[*acktree.Node]time.Time
+	began time.Time
+
+	mu       sync.Mutex
+	seq      uint64
+	roots    []acktree.Node // the next ones
+	sent     []ticket       // oldest first, with some that have finished since the last sweep
+	first    int            // those before it have finished, and no longer count
+	watched  int            // those before it wake the inlet
+	sweepAt  int            // the length of sent at which to sweep again
+	inFlight Load           // of sent
 }
+
+// ticket is a message that an inlet has admitted.
+type ticket struct {
+	node *acktree.Node
+	size int
+	at   time.Duration // since the inlet began
+}
+
+// door is the part of an inlet that knows its type.
+type door[T any] struct {
+	queue queue[T]
+	size  func(T) int
+}
+
+// rootsAtOnce is how many acknowledgements an inlet allocates together.
+const rootsAtOnce = 32
 
 // NewInlet declares an inlet stage.
 func NewInlet[T any](name string, out Channel) Node {
 	n := Node{Name: name, Kind: KindInlet, Out: []Channel{out}, Inlet: new(Inlet), Payload: reflect.TypeFor[T]()}
 	n.bind = func(st *stage) func(*strand, int) any {
-		in := &inlet{stage: st, limit: st.inFlightLimit(), unsettled: map[*acktree.Node]time.Time{}}
-		in.home = st.run.forest.NewHome(in, nil)
+		in := &inlet{stage: st, limit: st.inFlightLimit(), began: time.Now()}
+		in.home = st.run.forest.NewHome(in, in.wake)
 		// The queue has room for all that is admitted, so only admit waits, and it heeds the caller's context.
 		in.limit.Count = min(in.limit.Count, cmp.Or(st.Buffer, in.limit.Count))
-		in.queue = startQueue(st, fixedBound(Load{math.MaxInt, math.MaxInt}), func(w *worker) func(T) {
+		q := startQueue(st, fixedBound(Load{math.MaxInt, math.MaxInt}), func(w *worker) func(T) {
 			s, initialize, next := w.strand, initializer[T](w), output[T](w, 0)
 			if initialize == nil {
 				initialize = func(_ context.Context, payload T) (T, error) { return payload, nil }
@@ -60,7 +83,7 @@ func NewInlet[T any](name string, out Channel) Node {
 				next(payload)
 			})
 		})
-		st.entry = in
+		in.door, st.entry = &door[T]{q, sizer[T]()}, in
 		return nil
 	}
 	return n
@@ -71,19 +94,17 @@ func (in *inlet) open() error {
 	h := in.Inlet
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.current != nil && h.current.run.intake.Err() == nil {
+	if last := h.current.Load(); last != nil && last.run.intake.Err() == nil {
 		return fmt.Errorf("inlet %q is in a pipeline that is still running", in.Name)
 	}
-	h.current = in
+	h.current.Store(in)
 	h.attached.Fire()
 	return nil
 }
 
 func (h *Inlet) await(ctx context.Context) (in *inlet, err error) {
 	err = h.attached.Await(ctx, func() bool {
-		h.mu.Lock()
-		defer h.mu.Unlock()
-		in = h.current
+		in = h.current.Load()
 		return in != nil
 	})
 	return in, err
@@ -95,25 +116,24 @@ func Submit[T any](ctx context.Context, h *Inlet, m message.Message[T]) (message
 	if err != nil {
 		return message.Envelope{}, fmt.Errorf("the pipeline has not started: %w", err)
 	}
-	load := Load{1, sizer[T]()(m.Payload)}
-	node, err := in.admit(ctx, load)
+	door := in.door.(*door[T])
+	node, err := in.admit(ctx, door.size(m.Payload))
 	if err != nil {
 		return message.Envelope{}, err
 	}
-	node.Observe(acktree.ObserverFunc(func(acktree.Outcome) { in.settled(node, load) }))
 	meta := m.Metadata().Child()
 	sent := meta
 	if len(in.Hooks) > 0 {
 		sent = sent.Replace(caller{ctx})
 	}
-	in.queue.(queue[T]).push(node, sent, m.Payload)
+	door.queue.push(node, sent, m.Payload)
 	return message.Envelope(envelope.New(node, meta, nil)), nil
 }
 
 // admit waits for room, and returns the new message's acknowledgement.
-func (in *inlet) admit(ctx context.Context, load Load) (node *acktree.Node, err error) {
-	if cause := context.Cause(ctx); cause != nil {
-		return nil, cause
+func (in *inlet) admit(ctx context.Context, size int) (node *acktree.Node, err error) {
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
 	}
 	if cause := in.room.Await(ctx, func() bool {
 		in.mu.Lock()
@@ -121,10 +141,13 @@ func (in *inlet) admit(ctx context.Context, load Load) (node *acktree.Node, err 
 		switch {
 		case in.run.intake.Err() != nil:
 			err = ack.Unavailable(ErrStopped)
-		case in.run.admitting() && in.inFlight.below(in.limit):
-			node = &acktree.NewRoots(in.home, in.seq, 1)[0]
-			in.seq++
-			in.inFlight, in.unsettled[node] = in.inFlight.plus(load), time.Now()
+		case in.run.admitting() && in.hasRoom():
+			if len(in.roots) == 0 {
+				in.roots = acktree.NewRoots(in.home, in.seq, rootsAtOnce)
+				in.seq += rootsAtOnce
+			}
+			node, in.roots = &in.roots[0], in.roots[1:]
+			in.sent, in.inFlight = append(in.sent, ticket{node, size, time.Since(in.began)}), in.inFlight.plus(Load{1, size})
 		}
 		return err != nil || node != nil
 	}); cause != nil {
@@ -133,13 +156,47 @@ func (in *inlet) admit(ctx context.Context, load Load) (node *acktree.Node, err 
 	return node, err
 }
 
-func (in *inlet) settled(node *acktree.Node, load Load) {
-	in.mu.Lock()
-	in.inFlight = in.inFlight.minus(load)
-	delete(in.unsettled, node)
-	in.mu.Unlock()
-	in.room.Fire()
-	if in.run.intake.Err() != nil {
+// hasRoom looks for finished messages only when it must, so that a message costs nothing as
+// it finishes. If there is no room, the next to finish will wake the inlet.
+func (in *inlet) hasRoom() bool {
+	if len(in.sent) >= in.sweepAt {
+		in.sweep()
+	}
+	for ; !in.inFlight.below(in.limit); in.first++ {
+		t := in.sent[in.first]
+		if !t.node.Finished() {
+			in.watch()
+			in.sweep()
+			return in.inFlight.below(in.limit)
+		}
+		in.inFlight = in.inFlight.minus(Load{1, t.size})
+	}
+	return true
+}
+
+func (in *inlet) watch() {
+	for ; in.watched < len(in.sent); in.watched++ {
+		in.sent[in.watched].node.Watch()
+	}
+}
+
+// sweep forgets the messages that have finished.
+func (in *inlet) sweep() {
+	kept, watched := in.sent[:0], 0
+	for i := in.first; i < len(in.sent); i++ {
+		if t := in.sent[i]; t.node.Finished() {
+			in.inFlight = in.inFlight.minus(Load{1, t.size})
+		} else if kept = append(kept, t); i < in.watched {
+			watched++
+		}
+	}
+	clear(in.sent[len(kept):])
+	in.sent, in.first, in.watched, in.sweepAt = kept, 0, watched, 2*len(kept)+rootsAtOnce
+}
+
+// wake is called when a watched message finishes.
+func (in *inlet) wake() {
+	if in.room.Fire(); in.run.intake.Err() != nil {
 		in.run.progress.Fire()
 	}
 }
@@ -155,7 +212,11 @@ func (in *inlet) interrupt() { in.room.Fire() }
 func (in *inlet) state() (settled, finished bool) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	return in.inFlight.Count == 0, false
+	if in.run.intake.Err() != nil { // The drain waits for them.
+		in.watch()
+	}
+	in.sweep()
+	return len(in.sent) == 0, false
 }
 
 func (in *inlet) close() { in.home.End() }
@@ -163,10 +224,9 @@ func (in *inlet) close() { in.home.End() }
 func (in *inlet) oldest() (u unsettled) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	for node, at := range in.unsettled {
-		if u.node == nil || at.Before(u.since) {
-			u = unsettled{node, in.origin(), at, at}
-		}
+	if in.sweep(); len(in.sent) > 0 {
+		at := in.began.Add(in.sent[0].at)
+		u = unsettled{in.sent[0].node, in.origin(), at, at}
 	}
 	return u
 }
@@ -174,5 +234,6 @@ func (in *inlet) oldest() (u unsettled) {
 func (in *inlet) count(s *Stats) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
+	in.sweep()
 	s.InFlight = in.inFlight.Count
 }
