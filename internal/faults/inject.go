@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/braid-go/braid/internal/faults/proxy"
+	"github.com/braid-go/braid/internal/syncx"
 )
 
 // inject causes a fault, and returns when it has been lifted. The workers may
@@ -24,16 +25,15 @@ func (r *run) inject(ctx context.Context, f fault, victim *member) error {
 	case freezeWorker:
 		victim.signal(syscall.SIGSTOP)
 		defer victim.signal(syscall.SIGCONT)
-		return sleep(ctx, f.length)
+		syncx.Sleep(ctx, f.length)
+		return ctx.Err()
 	case cut:
 		return disturb(ctx, victim, proxy.Cut, f.length)
 	case stall:
 		return disturb(ctx, victim, proxy.Stalled, f.length)
 	case loseReplies:
 		victim.setNetwork(proxy.Deaf)
-		if err := sleep(ctx, f.length); err != nil {
-			return err
-		}
+		syncx.Sleep(ctx, f.length)
 		return disturb(ctx, victim, proxy.Cut, 0)
 	case killBroker:
 		if _, err := r.services.command(ctx, "kill", f.broker); err != nil {
@@ -57,14 +57,6 @@ func (r *run) replace(ctx context.Context, m *member, signal syscall.Signal) err
 func disturb(ctx context.Context, m *member, state proxy.State, length time.Duration) error {
 	m.setNetwork(state)
 	defer m.setNetwork(proxy.Open)
-	return sleep(ctx, length)
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-time.After(d):
-		return nil
-	}
+	syncx.Sleep(ctx, length)
+	return ctx.Err()
 }

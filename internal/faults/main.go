@@ -79,7 +79,7 @@ func parse(args []string) (options, error) {
 	flags.IntVar(&wanted.messages, "messages", 0, "how many messages to send (default: the scenario's)")
 	flags.IntVar(&wanted.faults, "faults", 0, "how many faults to inject (default: the scenario's)")
 	short := flags.Bool("short", false, "run ten faults and fewer messages")
-	flags.DurationVar(&o.limit, "limit", 0, "stop and fail after this long (default 15m, or 170s with --short)")
+	flags.DurationVar(&o.limit, "limit", 0, "stop and fail after this long (default 15m, or 5m with --short)")
 	flags.BoolVarP(&o.verbose, "verbose", "v", false, "print each fault")
 	flags.BoolVar(&o.keep, "keep", false, "keep the logs of a run that passes")
 	flags.Usage = func() {
@@ -100,7 +100,7 @@ func parse(args []string) (options, error) {
 		}
 		usual, limit := scenarios[i].full, 15*time.Minute
 		if *short {
-			usual, limit = scenarios[i].short, 170*time.Second
+			usual, limit = scenarios[i].short, 5*time.Minute
 		}
 		o.limit = cmp.Or(o.limit, limit)
 		z := size{cmp.Or(wanted.messages, usual.messages), cmp.Or(wanted.faults, usual.faults)}

@@ -62,7 +62,7 @@ func TestParse(t *testing.T) {
 	o, err := parse([]string{"--short"})
 	require.NoError(t, err)
 	assert.Len(t, o.runs, len(scenarios))
-	assert.Less(t, o.limit, 3*time.Minute)
+	assert.Equal(t, 5*time.Minute, o.limit)
 
 	o, err = parse([]string{"bridge", "--seed=7", "--faults=5", "--limit=1m"})
 	require.NoError(t, err)

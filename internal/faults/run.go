@@ -12,6 +12,7 @@ import (
 
 	"github.com/braid-go/braid/internal/faults/check"
 	"github.com/braid-go/braid/internal/faults/client"
+	"github.com/braid-go/braid/internal/syncx"
 )
 
 const (
@@ -136,8 +137,8 @@ func (r *run) round(ctx context.Context, f fault, end int) error {
 		defer close(sending)
 		sendErr = r.send(ctx, end)
 	})()
-	if err := sleep(ctx, f.delay); err != nil {
-		return err
+	if !syncx.Sleep(ctx, f.delay) {
+		return ctx.Err()
 	}
 	select {
 	case <-r.confirmed:
@@ -199,8 +200,8 @@ func (r *run) await(ctx context.Context, what string, done func(p check.Progress
 		if still > stallTimeout {
 			return fmt.Errorf("waited %s for %s, with %d of %d messages through", stallTimeout, what, p.Complete, r.sent.Load())
 		}
-		if err := sleep(ctx, 10*time.Millisecond); err != nil {
-			return err
+		if !syncx.Sleep(ctx, 10*time.Millisecond) {
+			return ctx.Err()
 		}
 	}
 }
