@@ -1,0 +1,100 @@
+package sqlstore
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/braid-go/braid/internal/sqlx"
+)
+
+// Dialect is a kind of database.
+type Dialect uint8
+
+// The dialects.
+const (
+	// PostgreSQL is version 12 or later.
+	PostgreSQL Dialect = iota + 1
+	// MySQL is MySQL 8, or MariaDB 10.6 or later.
+	MySQL
+	// SQLite is version 3.35 or later.
+	SQLite
+)
+
+// String returns the name in lower case, which is that of its directory of migrations.
+func (d Dialect) String() string {
+	if dialect, ok := dialects[d]; ok {
+		return dialect.Name
+	}
+	return "unknown"
+}
+
+// dialect is how a database differs from the others.
+type dialect struct {
+	sqlx.Dialect
+	// macros are what {name} and {name argument} stand for in a statement. A % is the
+	// argument, and a macro that is not listed stands for nothing.
+	macros map[string]string
+	// returning is set if an upsert can return a column, and arrays if a parameter can be one.
+	returning, arrays bool
+	// appendAll, if there is one, stores an event and its deliveries, and counts the event.
+	appendAll string
+	// useIndexes, if there is one, keeps the planner to indexes for the rest of a transaction.
+	useIndexes string
+}
+
+const (
+	onConflict     = "ON CONFLICT (%) DO UPDATE SET"
+	deleteMarksIn  = "DELETE FROM braid_marks WHERE (handler_name, event_id) IN"
+	ignoreConflict = "ON CONFLICT DO NOTHING"
+)
+
+var dialects = map[Dialect]*dialect{
+	PostgreSQL: {
+		Dialect: sqlx.PostgreSQL, returning: true, arrays: true,
+		macros: map[string]string{
+			"upsert": onConflict, "new": "excluded.%", "orNothing": ignoreConflict, "deleteMarks": deleteMarksIn,
+			"lock": "FOR UPDATE %",
+			// The planner takes an array to be small, so it hashes the set whatever its size.
+			"set": "SELECT unnest(ARRAY(%))",
+			// With an equality the primary key would give the order too, but pass over every other row.
+			"route": "route BETWEEN ? AND ?",
+		},
+		appendAll: `WITH e AS (` + insertEvent + ` RETURNING *), d AS (` + insertDelivery + `
+			SELECT e.id, route, e.event_key, e.stored_at, e.record FROM e, unnest(string_to_array(e.routes, ',')) route)
+			SELECT count(*) FROM e`,
+		useIndexes: `SELECT set_config('enable_seqscan', 'off', true), set_config('enable_bitmapscan', 'off', true),
+			set_config('enable_sort', 'off', true), set_config('jit', 'off', true)`,
+	},
+	MySQL: {
+		Dialect: sqlx.MySQL,
+		macros: map[string]string{
+			"upsert": "ON DUPLICATE KEY UPDATE", "new": "VALUES(%)", "ignore": "IGNORE",
+			"lock": "FOR UPDATE %", "set": "%", "route": "route = ? AND route = ?",
+			// A write that scanned the table would wait for the rows of every open transaction.
+			// Only the form of DELETE that names its target takes an index.
+			"index": "FORCE INDEX (%)", "target": "%",
+			"deleteMarks": "DELETE braid_marks FROM", "joinMarks": `old STRAIGHT_JOIN braid_marks FORCE INDEX (PRIMARY)
+				ON braid_marks.handler_name = old.handler_name AND braid_marks.event_id = old.event_id`,
+		},
+	},
+	SQLite: {
+		Dialect: sqlx.SQLite, returning: true,
+		macros: map[string]string{
+			"upsert": onConflict, "new": "excluded.%", "orNothing": ignoreConflict, "deleteMarks": deleteMarksIn,
+			"set": "%", "route": "route = ? AND route = ?",
+		},
+	},
+}
+
+var macro = regexp.MustCompile(`\{(\w+)\s*([^{}]*)\}`)
+
+// expand turns a template into the dialect's statement. Macros may nest.
+func (d *dialect) expand(template, prefix string) string {
+	for macro.MatchString(template) {
+		template = macro.ReplaceAllStringFunc(template, func(call string) string {
+			parts := macro.FindStringSubmatch(call)
+			return strings.ReplaceAll(d.macros[parts[1]], "%", parts[2])
+		})
+	}
+	return d.Rebind(sqlx.Rename(template, prefix))
+}

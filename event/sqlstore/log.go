@@ -1,0 +1,125 @@
+package sqlstore
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/braid-go/braid/event/store"
+)
+
+const (
+	eventColumns   = "id, event_type, event_key, version, stored_at, routes, consumers, record"
+	stepColumns    = "event_id, noted_at, what, route, consumer, failure"
+	insertEvent    = "INSERT {ignore} INTO braid_events (" + eventColumns + ") VALUES (?, ?, ?, ?, ?, ?, ?, ?) {orNothing}"
+	insertDelivery = "INSERT INTO braid_deliveries (event_id, route, event_key, stored_at, record)"
+)
+
+func eventFields(e *store.Event) []any {
+	return []any{&e.ID, &e.Type, &e.Key, &e.Version, instant{&e.Stored}, names{&e.Routes}, names{&e.Consumers}, &e.Record}
+}
+
+func stepFields(s *store.Step) []any {
+	return []any{&s.EventID, instant{&s.At}, &s.What, &s.Route, &s.Consumer, &s.Err}
+}
+
+// LockKey implements [store.Log].
+func (s *Store) LockKey(ctx context.Context, key string, step int64, at time.Time) (version int64, err error) {
+	err = s.upsert(ctx, "braid_event_keys", "event_key", "version", &version, `
+		INSERT INTO braid_event_keys (event_key, version, changed, locked_at) VALUES (?, ?, ?, ?) {upsert event_key}
+		version = braid_event_keys.version + {new version},
+		changed = braid_event_keys.changed | {new changed},
+		locked_at = {new locked_at}`, key, step, step, at.UnixMilli())
+	return version, err
+}
+
+// Append implements [store.Log].
+func (s *Store) Append(ctx context.Context, e store.Event) error {
+	return s.Transact(ctx, func(ctx context.Context) (err error) {
+		var (
+			inserted   int64
+			deliveries []statement
+			stored     = e.Stored.UnixMilli()
+			args       = []any{e.ID, e.Type, e.Key, e.Version, stored, joined(e.Routes), joined(e.Consumers), e.Record}
+		)
+		if s.dialect.appendAll != "" {
+			err = s.scanOne(ctx, s.sql(s.dialect.appendAll, args...), &inserted)
+		} else {
+			inserted, err = s.exec(ctx, s.sql(insertEvent, args...))
+			for _, route := range e.Routes {
+				deliveries = append(deliveries, s.sql(insertDelivery+" VALUES (?, ?, ?, ?, ?)", e.ID, route, e.Key, stored, e.Record))
+			}
+		}
+		if err != nil {
+			return err
+		}
+		if inserted == 0 {
+			return store.ErrExists
+		}
+		_, err = s.exec(ctx, deliveries...)
+		return err
+	})
+}
+
+// Load implements [store.Log].
+func (s *Store) Load(ctx context.Context, ids ...string) ([]store.Entry, error) {
+	// An event commits with its deliveries, so reading it first finds none without them.
+	events, err := collect(ctx, s, eventFields, s.withNames("SELECT "+eventColumns+" FROM braid_events WHERE id "+list, ids)...)
+	if err != nil || len(events) == 0 {
+		return nil, err
+	}
+	entries, found, byID := make([]store.Entry, len(events)), make([]string, len(events)), map[string]*store.Entry{}
+	for i, e := range events {
+		entries[i].Event, found[i], byID[e.ID] = e, e.ID, &entries[i]
+	}
+
+	const ofEvents = " {index by_event} WHERE event_id " + list + " ORDER BY seq"
+	deliveries, err := collect(ctx, s, deliveryFields, s.withNames(selectDeliveries+ofEvents, found)...)
+	if err != nil {
+		return nil, err
+	}
+	for _, d := range deliveries {
+		byID[d.EventID].Deliveries = append(byID[d.EventID].Deliveries, d)
+	}
+	steps, err := collect(ctx, s, stepFields, s.withNames("SELECT "+stepColumns+" FROM braid_history"+ofEvents, found)...)
+	if err != nil {
+		return nil, err
+	}
+	for _, step := range steps {
+		byID[step.EventID].History = append(byID[step.EventID].History, step)
+	}
+	return entries, nil
+}
+
+// Versions implements [store.Log].
+func (s *Store) Versions(ctx context.Context, key string, above int64, limit int) ([]store.Event, error) {
+	return collect(ctx, s, eventFields, s.sql("SELECT "+eventColumns+` FROM braid_events {index by_version}
+		WHERE event_key = ? AND version > ? AND version > 0 ORDER BY version LIMIT ?`, key, above, limit))
+}
+
+// stepsAtOnce is the most steps in one statement.
+const stepsAtOnce = 64
+
+// Note implements [store.Log].
+func (s *Store) Note(ctx context.Context, steps ...store.Step) error {
+	var inserts []statement
+	for chunk := range slices.Chunk(steps, stepsAtOnce) {
+		var args []any
+		for _, step := range chunk {
+			args = append(args, step.EventID, step.At.UnixMilli(), step.What, step.Route, step.Consumer, step.Err)
+		}
+		values := strings.Repeat(", (?, ?, ?, ?, ?, ?)", len(chunk))[1:]
+		inserts = append(inserts, s.sql("INSERT INTO braid_history ("+stepColumns+") VALUES"+values, args...))
+	}
+	_, err := s.exec(ctx, inserts...)
+	return err
+}
+
+// Mark implements [store.Store].
+func (s *Store) Mark(ctx context.Context, handler, eventID string, at time.Time) (first bool, err error) {
+	inserted, err := s.exec(ctx, s.sql(
+		"INSERT {ignore} INTO braid_marks (handler_name, event_id, marked_at) VALUES (?, ?, ?) {orNothing}",
+		handler, eventID, at.UnixMilli()))
+	return inserted == 1, err
+}

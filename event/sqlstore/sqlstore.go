@@ -1,0 +1,120 @@
+// Package sqlstore keeps events in PostgreSQL, MySQL, MariaDB or SQLite.
+//
+// It imports no driver: [Open] takes a database that the program has opened. Package sqlite
+// opens an embedded one, and package pgxstore adds pgx's transactions and wake-ups.
+package sqlstore
+
+import (
+	"context"
+	"database/sql"
+	"embed"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"github.com/braid-go/braid/event/store"
+	"github.com/braid-go/braid/internal/sqlx"
+)
+
+//go:embed migrations
+var migrations embed.FS
+
+// Config says what a database is, and where in it the tables are.
+type Config struct {
+	// Dialect is required.
+	Dialect Dialect
+	// Prefix begins the name of every table. It has up to 32 lower-case letters, digits
+	// and underscores. The default is "braid_".
+	Prefix string
+	// SkipMigrations leaves the tables to [Store.Migrate], or to a tool that runs the
+	// files in this package's directory migrations. Open then does no I/O.
+	SkipMigrations bool
+}
+
+// Store is a [store.Store] in a SQL database.
+type Store struct {
+	db      *sql.DB
+	dialect *dialect
+	prefix  string
+
+	statements sync.Map     // by their templates
+	purged     atomic.Int64 // the time of storage that Purge has got to, or 0
+}
+
+var _ store.Store = (*Store)(nil)
+
+// Open returns the store in a database, and creates or upgrades its tables.
+// The database remains the caller's to close.
+func Open(ctx context.Context, db *sql.DB, config Config) (*Store, error) {
+	s := &Store{db: db, dialect: dialects[config.Dialect], prefix: config.Prefix}
+	if s.prefix == "" {
+		s.prefix = sqlx.DefaultPrefix
+	}
+	err := sqlx.CheckPrefix(s.prefix)
+	switch {
+	case db == nil:
+		return nil, errors.New("sqlstore: the database is nil")
+	case s.dialect == nil:
+		return nil, errors.New("sqlstore: Config.Dialect must be PostgreSQL, MySQL or SQLite")
+	case err != nil:
+		return nil, failed(err)
+	case !config.SkipMigrations:
+		if err := s.Migrate(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return s, nil
+}
+
+// Migrate creates or upgrades the tables, and fails if they are newer than this package.
+// Several processes may call it at once. It takes a connection of its own, so do not call
+// it while holding a transaction.
+func (s *Store) Migrate(ctx context.Context) error {
+	schema := sqlx.Schema{Dialect: s.dialect.Dialect, Files: migrations, Table: "braid_migrations", Prefix: s.prefix}
+	return failed(schema.Migrate(ctx, s.db))
+}
+
+func failed(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("sqlstore: %w", err)
+}
+
+// WithTx returns a context with which events are published in tx, a transaction on the
+// store's database. The caller ends it.
+func WithTx(ctx context.Context, tx *sql.Tx) context.Context { return store.WithTx(ctx, tx) }
+
+// Tx returns the transaction that ctx carries, or nil if it has none of database/sql.
+func Tx(ctx context.Context) *sql.Tx {
+	tx, _ := store.Tx(ctx).(*sql.Tx)
+	return tx
+}
+
+// Transact implements [store.Store]. [Tx] gives f the transaction.
+func (s *Store) Transact(ctx context.Context, f func(context.Context) error) error {
+	if store.Tx(ctx) == nil {
+		return s.dialect.Transact(ctx, s.db, func(tx *sql.Tx) error { return f(WithTx(ctx, tx)) })
+	}
+	if _, err := s.conn(ctx); err != nil {
+		return err
+	}
+	return f(ctx)
+}
+
+// conn returns ctx's transaction, or else the pool.
+func (s *Store) conn(ctx context.Context) (sqlx.Conn, error) {
+	switch tx := store.Tx(ctx).(type) {
+	case nil:
+		return sqlx.Standard(s.db), nil
+	case *sql.Tx:
+		if tx == nil {
+			return nil, errors.New("sqlstore: the context carries a nil transaction")
+		}
+		return sqlx.Standard(tx), nil
+	case sqlx.Conn:
+		return tx, nil
+	}
+	return nil, errors.New("sqlstore: the context carries a transaction of another kind of store")
+}
