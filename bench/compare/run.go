@@ -42,7 +42,7 @@ func (r *runner) measure(ctx context.Context, m measurement) (float64, error) {
 	cmd.Dir, cmd.WaitDelay = m.dir, time.Second
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool {
 		name, _, _ := strings.Cut(v, "=")
-		return name != m.needs && (name == kafkaEnv || name == rabbitEnv)
+		return name != m.needs && (name == kafkaEnv || name == rabbitEnv || name == postgresEnv)
 	})
 	out, err := cmd.CombinedOutput()
 	if err != nil {

@@ -27,8 +27,9 @@ type workload struct {
 }
 
 const (
-	kafkaEnv  = "BRAID_KAFKA_BROKERS"
-	rabbitEnv = "BRAID_RABBITMQ_URL"
+	kafkaEnv    = "BRAID_KAFKA_BROKERS"
+	rabbitEnv   = "BRAID_RABBITMQ_URL"
+	postgresEnv = "BRAID_POSTGRES_URL"
 )
 
 func timed(dir string) func(bench string) measurement {
@@ -66,6 +67,7 @@ func workloads() []workload {
 		{"metrics", "Five stages with metrics", own("Metrics"), []comparison{vs("none", atMost(3), chain)}},
 		{"scope", "Five stages with a message scope", own("Scope/message"), []comparison{vs("none", atMost(3), chain)}},
 	}
+	all = append(all, eventWorkloads()...)
 	all = append(all, kafkaWorkloads("kfake", "")...)
 	all = append(all, kafkaWorkloads("kafka", kafkaEnv)...)
 
@@ -118,4 +120,26 @@ func kafkaWorkloads(broker, needs string) (all []workload) {
 			vs("hand-written loop", atMost(1.25), kafka("Latency/peer=loop", "p99-us")),
 		}},
 		workload{"idle", "An idle pipeline", kafka("Idle/peer=braid", "cpu-percent"), []comparison{{peer: "the limit", constant: 1, target: 1}}})
+}
+
+func eventWorkloads() []workload {
+	const dir = "bench/peers/events"
+	bus := timed(dir)
+	outbox := func(bench, size, unit string) measurement { return measurement{dir, bench, size, unit, postgresEnv} }
+	drain := func(peer string) measurement { return outbox("Drain/"+peer, "100000x", "ns/op") }
+	latency := func(peer string) measurement { return outbox("Latency/"+peer, "200x", "p99-us") }
+	publish := func(peer string) measurement { return outbox("Publish/"+peer, "5000x", "ns/op") }
+	return []workload{
+		{"bus", "The event bus in process", bus("Bus/braid"), []comparison{
+			vs("Watermill's event bus", 10, bus("Bus/watermill-typed/blocking=false"), bus("Bus/watermill-typed/blocking=true")),
+			vs("Watermill's router alone", 0, bus("Bus/watermill-bytes/blocking=false"), bus("Bus/watermill-bytes/blocking=true")),
+		}},
+		{"outbox-drain", "Outbox, a backlog of 100,000", drain("braid"), []comparison{
+			vs("watermill-sql", 2, drain("watermill-batch=5000"), drain("watermill-batch=25000"), drain("watermill-batch=100000")),
+		}},
+		{"outbox-million", "Outbox, a backlog of a million", outbox("Drain/braid", "1000000x", "ns/op"), []comparison{vs("100,000", 1, drain("braid"))}},
+		{"outbox-latency", "Outbox, commit to delivery", latency("braid"), []comparison{vs("watermill-sql", 100, latency("watermill"))}},
+		{"outbox-polled", "The same with no wake-up", latency("braid-own-commit"), []comparison{vs("watermill-sql", 0, latency("watermill"))}},
+		{"outbox-publish", "Outbox, commits from 16 writers", publish("braid"), []comparison{vs("watermill-sql", 0, publish("watermill"))}},
+	}
 }
