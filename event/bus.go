@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/braid-go/braid/event/store"
 	"github.com/braid-go/braid/internal/syncx"
@@ -46,6 +47,7 @@ type part struct {
 	topology *topology.Topology
 	pipeline *pipeline.Pipeline
 	optional bool // the bus is ready without it
+	finished bool // its input was finite, and has ended
 }
 
 // NewBus returns a bus, or every fault in its configuration. It does no I/O.
@@ -55,7 +57,11 @@ func NewBus(config Config) (*Bus, error) {
 		inlets: map[string]topology.Inlet[Call]{}, notify: syncx.NewBell(),
 	}
 	errs := []error{b.config.check()}
-	for _, t := range config.Types {
+	for i, t := range config.Types {
+		if t == nil {
+			errs = append(errs, fmt.Errorf("element %d of Config.Types is nil", i))
+			continue
+		}
 		k := t.register()
 		if b.byName[k.name] != nil || b.byGoType[k.goType] != nil {
 			errs = append(errs, fmt.Errorf("type %v, or its name %q, is registered twice", k.goType, k.name))
@@ -121,12 +127,14 @@ func (b *Bus) Run(ctx context.Context) error {
 	var watchers sync.WaitGroup
 	for _, parts := range slices.Backward(b.parts[:]) {
 		for _, p := range parts {
-			started := pipeline.Start(context.WithoutCancel(ctx), p.topology, b.config.Pipeline)
-			p.pipeline = started
+			p.pipeline, p.finished = pipeline.Start(context.WithoutCancel(ctx), p.topology, b.config.Pipeline), false
 			watchers.Go(func() {
-				if started.Wait() != nil { // A finite input may end alone.
+				if p.pipeline.Wait() != nil {
 					end()
 				}
+				b.mu.Lock()
+				defer b.mu.Unlock()
+				p.finished = ended.Err() == nil
 			})
 		}
 	}
@@ -161,7 +169,7 @@ func (b *Bus) Health() pipeline.Health {
 	}
 	all := pipeline.Health{Ready: true, Live: true}
 	for _, p := range slices.Concat(b.parts[:]...) {
-		if p.optional {
+		if p.optional || p.finished {
 			continue
 		}
 		h := p.pipeline.Health()
@@ -190,9 +198,9 @@ func (b *Bus) Transact(ctx context.Context, f func(context.Context) error) error
 	if store.Tx(ctx) != nil {
 		return b.config.Store.Transact(ctx, f)
 	}
-	queued := new(bool)
+	queued := new(atomic.Bool)
 	err := b.config.Store.Transact(context.WithValue(ctx, queuedKey{}, queued), f)
-	if err == nil && *queued {
+	if err == nil && queued.Load() {
 		b.Wake()
 	}
 	return err

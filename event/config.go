@@ -130,6 +130,7 @@ func (c Config) check() error {
 	add(c.Deduplicate.InStore && c.Store == nil, "Deduplicate.InStore needs Config.Store")
 	add(min(c.Concurrency, c.MaxBytes, o.Resend.Attempts) < 0 || min(c.Timeout, o.Poll, o.Lease, o.ReceiptTimeout, o.Resend.Initial, o.Resend.Max) < 0,
 		"a setting is negative: leave it zero for the default")
+	add(o.Resend.Factor != 0 && !(o.Resend.Factor >= 1), "Outbox.Resend.Factor must be at least 1")
 	add(o.Poll*3 > o.Lease, "Outbox.Lease must be at least three times Outbox.Poll")
 	return errors.Join(errs...)
 }

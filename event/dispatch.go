@@ -3,6 +3,7 @@ package event
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"runtime/debug"
 	"slices"
@@ -58,6 +59,14 @@ func (p *Publication) unhandled() error {
 func (p *Publication) failure(err error) error {
 	if p.receipt && err != nil {
 		return engine.Excuse(err)
+	}
+	return err
+}
+
+// withoutStage returns the cause of a stage's failure.
+func withoutStage(err error) error {
+	if failure, ok := errors.AsType[*ack.StageError](err); ok {
+		return failure.Err
 	}
 	return err
 }
@@ -169,7 +178,7 @@ func (c *cause) adopt(ctx context.Context, p *Publication) (bool, error) {
 		if o.OK() {
 			share.Ack()
 		} else {
-			share.Nack(parent.failure(o.Err))
+			share.Nack(parent.failure(withoutStage(o.Err)))
 		}
 	})
 	return true, nil

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -93,7 +94,10 @@ func WithMetadata(entries map[string]string) Option {
 }
 
 // WithRoutes sends the event along the routes, in place of its type's.
-func WithRoutes(routes ...string) Option { return func(p *Publication) { p.routes = routes } }
+func WithRoutes(routes ...string) Option {
+	routes = slices.Clone(routes)
+	return func(p *Publication) { p.routes = routes }
+}
 
 // maxMetadataName leaves room for a prefix in the 255 bytes of an AMQP header's name.
 const maxMetadataName = 200

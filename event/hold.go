@@ -16,6 +16,7 @@ type parcel struct {
 	seq            int64
 	attempts, size int
 	err            error // why it has failed
+	damaged        bool  // its record cannot be read, so its key is unknown
 
 	line uint64  // the hash of its key
 	next *parcel // in its line
@@ -51,8 +52,8 @@ type hold struct {
 	seed    maphash.Seed
 
 	// Only the reader uses these.
-	seqs  map[int64]struct{}
-	bytes int
+	seqs           map[int64]struct{}
+	bytes, damaged int
 
 	mu                     sync.Mutex
 	lines                  map[uint64]*parcel // the last of each
@@ -70,6 +71,12 @@ func (h *hold) has(seq int64) bool {
 
 func (h *hold) size() (rows, bytes int) { return len(h.seqs), h.bytes }
 
+// hasRoom reports whether more rows may be read. None may while a damaged one is held,
+// since only the store knows which rows must wait behind that.
+func (h *hold) hasRoom() bool {
+	return len(h.seqs) < maxQuery && h.bytes < maxHeldBytes && h.damaged == 0
+}
+
 func (h *hold) admit(batch []parcel) {
 	for i := range batch {
 		p := &batch[i]
@@ -79,7 +86,8 @@ func (h *hold) admit(batch []parcel) {
 	defer h.mu.Unlock()
 	for i := range batch {
 		switch p := &batch[i]; {
-		case p.err != nil:
+		case p.damaged:
+			h.damaged++
 			h.ended = append(h.ended, p)
 			h.settled.Ring()
 		case p.key == nil:
@@ -142,8 +150,8 @@ func (h *hold) flush(ctx context.Context, record func(context.Context, []*parcel
 }
 
 // release forgets the rows whose outcome is recorded, and those in line behind a failure.
-// It returns how much is left.
-func (h *hold) release() (rows, bytes int) {
+// It returns how many are left.
+func (h *hold) release() (rows int) {
 	h.mu.Lock()
 	recorded := h.recorded
 	h.recorded = nil
@@ -154,10 +162,13 @@ func (h *hold) release() (rows, bytes int) {
 	}
 	h.mu.Unlock()
 	for _, p := range recorded {
+		if p.damaged {
+			h.damaged--
+		}
 		for ; p != nil; p = p.next {
 			delete(h.seqs, p.seq)
 			h.bytes -= p.size
 		}
 	}
-	return h.size()
+	return len(h.seqs)
 }

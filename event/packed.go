@@ -2,6 +2,7 @@ package event
 
 import (
 	"errors"
+	"slices"
 
 	"google.golang.org/protobuf/encoding/protowire"
 
@@ -31,7 +32,7 @@ func pack(r message.Record, handled bool) []byte {
 }
 
 func unpack(data []byte) (p packed, err error) {
-	if len(data) < 2 || data[0] != packFormat {
+	if len(data) < 2 || data[0] != packFormat || data[1] > 1 {
 		return p, errPacked
 	}
 	p.handled, p.value = data[1] == 1, data[2:]
@@ -44,22 +45,34 @@ func unpack(data []byte) (p packed, err error) {
 			*field = value
 		}
 	}
+	for rest := p.headers; len(rest) > 0; {
+		if _, _, rest = cutHeader(rest); rest == nil {
+			return packed{}, errPacked
+		}
+	}
 	return p, nil
 }
 
+// cutHeader takes the first header off data. The rest is nil if there is no whole one.
+func cutHeader(data []byte) (name, value, rest []byte) {
+	name, n := protowire.ConsumeBytes(data)
+	if n < 0 {
+		return nil, nil, nil
+	}
+	value, m := protowire.ConsumeBytes(data[n:])
+	if m < 0 {
+		return nil, nil, nil
+	}
+	return name, value, data[n+m:]
+}
+
 func (p *packed) record() message.Record {
-	headers, text := make(message.Headers, 0, 8), string(p.headers)
-	for at := 0; ; {
-		name, n := protowire.ConsumeBytes(p.headers[at:])
-		if n < 0 {
-			break
-		}
-		value, m := protowire.ConsumeBytes(p.headers[at+n:])
-		if m < 0 {
-			break
-		}
-		headers = append(headers, message.Header{Key: text[at+n-len(name) : at+n], Value: value})
-		at += n + m
+	headers, text := make(message.Headers, 0, 8), string(p.headers) // The names share one allocation.
+	for rest := p.headers; len(rest) > 0; {
+		var name, value []byte
+		name, value, rest = cutHeader(rest)
+		at := cap(p.headers) - cap(name)
+		headers = append(headers, message.Header{Key: text[at : at+len(name)], Value: slices.Clip(value)})
 	}
 	return message.Record{Key: p.key, Headers: headers, Value: p.value}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/braid-go/braid/ack"
@@ -75,6 +76,7 @@ func (b *Bus) Publish(ctx context.Context, event any, options ...Option) (Result
 // Submit is like [Bus.Publish], but returns once the event is stored or on its way. Its error
 // means that the event went nowhere. The events that one goroutine submits stay in order.
 // Handlers on the internal route share the value, so do not modify what it points to.
+// A route that fails is logged, whether or not anyone waits for it.
 func (b *Bus) Submit(ctx context.Context, event any, options ...Option) (*Publication, error) {
 	k := b.byGoType[reflect.TypeOf(event)]
 	if k == nil {
@@ -194,8 +196,8 @@ func (b *Bus) save(ctx context.Context, p *Publication, queued bool) (r message.
 		if stored.Routes = slices.Clone(p.routes); slices.ContainsFunc(p.routes, isExternal) {
 			stored.Consumers = k.consumers
 		}
-		if flag, ok := ctx.Value(queuedKey{}).(*bool); ok {
-			*flag = true
+		if flag, ok := ctx.Value(queuedKey{}).(*atomic.Bool); ok {
+			flag.Store(true)
 		}
 	}
 	return r, b.config.Store.Append(ctx, stored)

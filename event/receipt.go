@@ -3,7 +3,6 @@ package event
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -36,6 +35,9 @@ func (b *Bus) promiseReceipt(m message.Envelope, p *Publication) error {
 	if b.config.Receipts == "" {
 		return ack.Permanent(fmt.Errorf("event %q wants a receipt from %q: set Config.Receipts", p.event.Type, b.config.Service))
 	}
+	if err := checkName("the source of an event that wants a receipt", p.event.Source); err != nil {
+		return ack.Permanent(err)
+	}
 	m.OnSettled(func(o ack.Outcome) {
 		if o.Status == ack.Abandoned {
 			return
@@ -52,12 +54,7 @@ func (b *Bus) promiseReceipt(m message.Envelope, p *Publication) error {
 }
 
 // reason returns the cause of a failure, as it is stored.
-func reason(err error) string {
-	if failure, ok := errors.AsType[*ack.StageError](err); ok {
-		err = failure.Err
-	}
-	return store.ErrText(err.Error())
-}
+func reason(err error) string { return store.ErrText(withoutStage(err).Error()) }
 
 func (b *Bus) sendReceipt(publisher string, r receipt) (err error) {
 	ctx, cancel := context.WithTimeout(context.Background(), receiptPatience)
@@ -98,6 +95,9 @@ func (b *Bus) takeReceipts(ctx context.Context, batch message.Batch[[]byte]) err
 			steps[r.Event] = append(steps[r.Event], step)
 		}
 	}
+	if len(steps) == 0 {
+		return nil
+	}
 	ids := slices.Collect(maps.Keys(steps))
 	entries, err := b.config.Store.Load(ctx, ids...)
 	if err != nil {
@@ -116,8 +116,11 @@ func (b *Bus) takeReceipts(ctx context.Context, batch message.Batch[[]byte]) err
 	}
 	var finished []int64
 	for _, e := range entries {
+		if len(e.Consumers) == 0 || len(owing(e)) > 0 {
+			continue
+		}
 		for _, d := range e.Deliveries {
-			if d.Route != Internal && len(e.Consumers) > 0 && len(owing(e)) == 0 {
+			if d.Route != Internal {
 				finished = append(finished, d.Seq)
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"log/slog"
 	"time"
 
 	"github.com/braid-go/braid/ack"
@@ -18,8 +19,9 @@ const (
 	minQuery, maxQuery = 64, 1 << 15
 	// maxHeldBytes bounds the rows that are read and not yet recorded. There are at most 1.25 times maxQuery.
 	maxHeldBytes = 32 << 20
-	// chunk is how many rows go to the pipeline while the query still runs.
-	chunk = 512
+	// Rows go to the pipeline in chunks while the query still runs. The rows of a chunk stay in
+	// memory as long as any of them does, so large ones make small chunks.
+	chunkRows, chunkBytes = 512, 256 << 10
 )
 
 // relay is the source of a route's pending deliveries.
@@ -46,7 +48,7 @@ func (r *relay) Info() connector.Info {
 func (r *relay) Open(ctx context.Context, feed connector.Feed) (connector.Reader, error) {
 	config := r.bus.config
 	o := &openRelay{
-		relay: r, config: config.Outbox, holder: rand.Text(), limit: minQuery,
+		relay: r, config: config.Outbox, holder: rand.Text(), limit: minQuery, log: feed.Logger(),
 		ledger: ledger{config.Store, config.Outbox, r.route}, hold: newHold(), timer: time.NewTimer(config.Outbox.Poll),
 		to: feed.Assign(connector.Partition{Topic: r.route}), wanted: true, polled: true, recorded: make(chan struct{}),
 	}
@@ -62,6 +64,7 @@ type openRelay struct {
 	ledger ledger
 	hold   *hold
 	to     connector.Assignment
+	log    *slog.Logger
 
 	holder  string
 	renewed time.Time // when the lease was last asked for
@@ -79,9 +82,8 @@ type openRelay struct {
 func (o *openRelay) Read(ctx context.Context) error {
 	for !o.deliverReady() {
 		// A query reads the held rows again, so it waits until they are few, or for the timer.
-		rows, bytes := o.hold.release()
-		if room := rows < maxQuery && bytes < maxHeldBytes; o.polled || room && o.wanted && rows <= max(minQuery, o.limit/4) {
-			if err := o.poll(ctx, room); err != nil && ctx.Err() == nil {
+		if rows := o.hold.release(); o.polled || o.wanted && o.hold.hasRoom() && rows <= max(minQuery, o.limit/4) {
+			if err := o.poll(ctx); err != nil && ctx.Err() == nil {
 				return ack.Unavailable(fmt.Errorf("read the outbox: %w", err))
 			}
 			return nil
@@ -100,7 +102,7 @@ func (o *openRelay) Read(ctx context.Context) error {
 }
 
 // poll keeps the lease, revives what is due, and reads what is pending if there is room.
-func (o *openRelay) poll(ctx context.Context, room bool) (err error) {
+func (o *openRelay) poll(ctx context.Context) (err error) {
 	now := time.Now()
 	if since := now.Sub(o.renewed); since >= o.config.Lease/3 || !o.leased && since >= o.config.Lease/10 {
 		if o.leased, err = o.ledger.Lease(ctx, o.route, o.holder, now, now.Add(o.config.Lease)); err != nil {
@@ -114,7 +116,7 @@ func (o *openRelay) poll(ctx context.Context, room bool) (err error) {
 			return err
 		}
 	}
-	if o.wanted = false; o.leased && room {
+	if o.wanted = o.leased; o.leased && o.hold.hasRoom() {
 		if err := o.query(ctx); err != nil {
 			o.wanted = true
 			return err
@@ -122,7 +124,8 @@ func (o *openRelay) poll(ctx context.Context, room bool) (err error) {
 	}
 	if o.polled && !more {
 		o.polled = false
-		o.timer.Reset(o.config.Poll + 4*time.Since(now))
+		// A slow database is asked less often, but often enough to keep the lease.
+		o.timer.Reset(min(o.config.Poll+4*time.Since(now), o.config.Lease/3))
 	}
 	return nil
 }
@@ -130,23 +133,27 @@ func (o *openRelay) poll(ctx context.Context, room bool) (err error) {
 func (o *openRelay) query(ctx context.Context) error {
 	held, bytes := o.hold.size()
 	limit, rows, before := min(o.limit, maxQuery*5/4-held), 0, bytes
-	batch := make([]parcel, 0, min(chunk, limit))
+	chunk, flushed, damaged := make([]parcel, 0, min(chunkRows, limit)), bytes, false
 	flush := func() {
-		o.hold.admit(batch)
+		o.hold.admit(chunk)
 		o.deliverReady()
-		batch = batch[len(batch):]
 	}
 	err := o.ledger.Pending(ctx, o.route, held+limit, func(row store.Parcel) bool {
 		if o.hold.has(row.Seq) {
 			return true
 		}
-		if len(batch) == cap(batch) {
-			flush()
-			batch = make([]parcel, 0, chunk)
-		}
 		p := parcel{seq: row.Seq, attempts: row.Attempts, size: len(row.Record)}
-		p.packed, p.err = unpack(row.Record)
-		batch, rows, bytes = append(batch, p), rows+1, bytes+p.size
+		if p.packed, p.err = unpack(row.Record); p.err != nil {
+			p.damaged, damaged = true, true
+			o.log.Error("a stored event cannot be sent", "delivery", row.Seq, "error", p.err)
+		} else if damaged {
+			return false // It may have the damaged row's key.
+		}
+		if len(chunk) == cap(chunk) || bytes-flushed >= chunkBytes {
+			flush()
+			chunk, flushed = make([]parcel, 0, min(chunkRows, 2*len(chunk))), bytes
+		}
+		chunk, rows, bytes = append(chunk, p), rows+1, bytes+p.size
 		return rows < limit && bytes < maxHeldBytes
 	})
 	flush()
@@ -155,6 +162,7 @@ func (o *openRelay) query(ctx context.Context) error {
 	} else {
 		o.limit = max(min(o.limit, minQuery), min(o.limit, 2*rows))
 	}
+	o.wanted = o.wanted || damaged
 	return err
 }
 

@@ -25,9 +25,13 @@ var (
 	fresh    = topology.NewChannel[Call]("fresh")
 )
 
+// internalStages skips what fails, so that it is logged even if nobody waits. Whoever does still gets the cause.
 func (b *Bus) internalStages() stages {
 	b.inlets[Internal] = topology.NewInlet("publish:"+Internal, events)
-	return append(b.handlerStages(Internal, b.config.Deduplicate.InStore), b.inlets[Internal].InFlight(internalInFlight, 0))
+	return append(b.handlerStages(Internal, b.config.Deduplicate.InStore),
+		topology.Defaults().Skip(),
+		b.inlets[Internal].InFlight(internalInFlight, 0),
+	)
 }
 
 // internalInFlight is how far publishers get ahead of the handlers.
@@ -78,12 +82,12 @@ func (b *Bus) handlerStages(name string, inStore bool) stages {
 	return append(all, handle)
 }
 
-// routeStages has a sink for direct sends and one for the relay, whose failures are not retried
-// in place, where they would hold up other keys.
+// routeStages has two sinks. That of direct sends skips as the internal route does. That of the
+// relay does not retry in place, where a failure would hold up other keys.
 func (b *Bus) routeStages(route string) stages {
 	sink := b.config.Routes[route]
 	b.inlets[route] = topology.NewInlet("publish:"+route, events)
-	all := stages{b.inlets[route], topology.Write("send:"+route, events, encoded{}, sink).Retry(b.config.Retry)}
+	all := stages{b.inlets[route], topology.Write("send:"+route, events, encoded{}, sink).Retry(b.config.Retry).Skip()}
 	if b.config.Store == nil {
 		return all
 	}

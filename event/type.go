@@ -108,7 +108,9 @@ func (t Type[T]) register() *kind {
 	add(JSON, codec.JSON[T]())
 	add(MessagePack, msgpack.New[T]())
 	for contentType, c := range t.Codecs {
-		add(contentType, c)
+		if c != nil {
+			add(contentType, c)
+		}
 	}
 	k.handlers.Store(new([]*Handler))
 	return k

@@ -13,6 +13,7 @@ import (
 
 	"go.opentelemetry.io/otel/propagation"
 
+	"github.com/braid-go/braid/ack"
 	"github.com/braid-go/braid/event/store"
 	"github.com/braid-go/braid/message"
 )
@@ -75,11 +76,11 @@ func (b *Bus) record(ctx context.Context, a *Attributes, k *kind, body []byte) (
 	}
 	trace := propagation.MapCarrier{}
 	b.config.Propagator.Inject(ctx, trace)
-	for name, value := range trace {
-		add(name, value)
+	for _, name := range slices.Sorted(maps.Keys(trace)) {
+		add(name, trace[name])
 	}
 	if size > b.config.MaxBytes {
-		return r, fmt.Errorf("it has %d bytes, and Config.MaxBytes is %d", size, b.config.MaxBytes)
+		return r, ack.Permanent(fmt.Errorf("it has %d bytes, and Config.MaxBytes is %d", size, b.config.MaxBytes))
 	}
 	if r.Value = body; a.Key != "" {
 		r.Key = []byte(a.Key)
