@@ -1,0 +1,63 @@
+package projection
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+
+	"github.com/braid-go/braid/event"
+)
+
+// ErrNotNow is what a handler returns, or wraps, if its subscriber cannot take the event
+// yet, as in the middle of a saga. The transaction is rolled back, and the event is offered
+// again after [Config.Postpone]. That is no failure, and is not logged.
+var ErrNotNow = errors.New("not now")
+
+// Handler applies the events of one type. Make it with [On].
+type Handler struct {
+	typeName func(*event.Bus) (string, error)
+	call     func(ctx context.Context, subscriber string, e event.Envelope[any]) error
+}
+
+// On returns the handler for events of type T, which must be registered as Versioned.
+//
+// The context of f carries the transaction that advances the subscription. Whatever f
+// writes, publishes, subscribes or unsubscribes with it is rolled back if f fails.
+func On[T any](f func(ctx context.Context, subscriber string, e event.Envelope[T]) error) Handler {
+	if f == nil {
+		return Handler{}
+	}
+	return Handler{versionedName[T], func(ctx context.Context, subscriber string, e event.Envelope[any]) error {
+		return f(ctx, subscriber, event.Envelope[T]{Attributes: e.Attributes, Payload: e.Payload.(T)})
+	}}
+}
+
+func versionedName[T any](bus *event.Bus) (string, error) {
+	t, registered := event.TypeOf[T](bus)
+	switch {
+	case !registered:
+		return "", fmt.Errorf("%v is not an event: add it to the bus's Config.Types", reflect.TypeFor[T]())
+	case !t.Versioned:
+		return "", fmt.Errorf("event %q has no versions: set Versioned in its type", t.Name)
+	}
+	return t.Name, nil
+}
+
+// byTypeName indexes handlers by the name of their event.
+func byTypeName(bus *event.Bus, handlers []Handler) (map[string]Handler, error) {
+	index := map[string]Handler{}
+	var errs []error
+	for i, h := range handlers {
+		if h.call == nil {
+			errs = append(errs, fmt.Errorf("Config.Handlers[%d] has no function: make it with On", i))
+			continue
+		}
+		name, err := h.typeName(bus)
+		if _, taken := index[name]; taken && err == nil {
+			err = fmt.Errorf("event %q has two handlers", name)
+		}
+		index[name], errs = h, append(errs, err)
+	}
+	return index, errors.Join(errs...)
+}

@@ -1,0 +1,131 @@
+package projection
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/braid-go/braid/ack"
+	"github.com/braid-go/braid/event/store"
+)
+
+// ErrNotSubscribed reports a subscription that does not exist.
+var ErrNotSubscribed = errors.New("there is no such subscription")
+
+// Subscription says that a subscriber follows the events of a key.
+type Subscription struct {
+	// Subscriber identifies the entity that has the copy. Handlers are told it.
+	Subscriber string
+	// Key is the key of the events: the ID of the entity that is copied.
+	Key string
+	// Above is the version of the last event that the copy reflects, or 0 for none.
+	Above int64
+	// Types are the names of the events that it takes. It passes over the others.
+	// If there are none it takes all, and each then needs a handler.
+	Types []string
+}
+
+// Status is where a subscription stands.
+type Status struct {
+	// Subscription has in Above the last version that was applied or passed over.
+	Subscription
+	// Due is when it will look for events. It is zero while none is expected.
+	Due time.Time
+	// Failures counts the failures in a row at the next event.
+	Failures int
+	// Err is why the next event was last put off: a failure, or [ErrNotNow].
+	Err string
+}
+
+// Subscribe adds a subscription, or changes the one with that subscriber and key, and makes
+// it due at once. It never lowers a version. It joins the transaction that ctx carries, also
+// a handler's, and like a publisher it locks the key until that ends.
+func (p *Projection) Subscribe(ctx context.Context, s Subscription) error {
+	err := ack.Permanent(p.check(s))
+	if err == nil {
+		err = p.bus.Transact(ctx, func(ctx context.Context) error { return p.save(ctx, s) })
+	}
+	if err != nil {
+		return fmt.Errorf("projection %q: subscribe: %w", p.config.Name, err)
+	}
+	if store.Tx(ctx) == nil {
+		p.Wake()
+	}
+	return nil
+}
+
+func (p *Projection) check(s Subscription) error {
+	errs := []error{checkNames(s.Subscriber, s.Key)}
+	if s.Above < 0 {
+		errs = append(errs, fmt.Errorf("the version %d is negative", s.Above))
+	}
+	for _, name := range s.Types {
+		_, err := p.handler(name)
+		errs = append(errs, err)
+	}
+	return errors.Join(errs...)
+}
+
+func (p *Projection) save(ctx context.Context, s Subscription) error {
+	id, now := p.id(s.Subscriber, s.Key), time.Now()
+	// A subscription that does not exist yet cannot be locked, so the key stands in for it.
+	if _, err := p.store.LockKey(ctx, s.Key, 0, now); err != nil {
+		return err
+	}
+	row, found, err := p.store.LockSubscription(ctx, id)
+	if err != nil {
+		return err
+	}
+	if !found || s.Above > row.Version {
+		row = store.Subscription{SubscriptionID: id, Version: s.Above}
+	}
+	row.Types, row.Due = slices.Clone(s.Types), now
+	return p.store.SaveSubscription(ctx, row)
+}
+
+// Unsubscribe ends a subscriber's subscriptions to the keys, or with no key, all of them.
+// It joins the transaction that ctx carries, also a handler's.
+func (p *Projection) Unsubscribe(ctx context.Context, subscriber string, keys ...string) error {
+	err := checkNames(subscriber, keys...)
+	if err == nil {
+		err = p.store.Unsubscribe(ctx, p.config.Name, subscriber, keys...)
+	}
+	if err != nil {
+		return fmt.Errorf("projection %q: unsubscribe: %w", p.config.Name, err)
+	}
+	return nil
+}
+
+// Status returns where a subscription stands, or [ErrNotSubscribed].
+func (p *Projection) Status(ctx context.Context, subscriber, key string) (Status, error) {
+	if err := checkNames(subscriber, key); err != nil {
+		return Status{}, err
+	}
+	row, found, err := p.store.LockSubscription(ctx, p.id(subscriber, key))
+	if err == nil && !found {
+		err = ErrNotSubscribed
+	}
+	if err != nil {
+		return Status{}, p.about(p.id(subscriber, key), err)
+	}
+	return Status{Subscription{subscriber, key, row.Version, slices.Clone(row.Types)}, row.Due, row.Attempts, row.Err}, nil
+}
+
+func checkNames(subscriber string, keys ...string) error {
+	errs := []error{checkName("the subscriber", subscriber)}
+	for _, key := range keys {
+		errs = append(errs, checkName("the key", key))
+	}
+	return ack.Permanent(errors.Join(errs...))
+}
+
+func (p *Projection) id(subscriber, key string) store.SubscriptionID {
+	return store.SubscriptionID{Projection: p.config.Name, Subscriber: subscriber, Key: key}
+}
+
+// about names the subscription that an error concerns.
+func (p *Projection) about(id store.SubscriptionID, err error) error {
+	return fmt.Errorf("projection %q, subscriber %q, key %q: %w", p.config.Name, id.Subscriber, id.Key, err)
+}
