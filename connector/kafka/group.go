@@ -109,6 +109,12 @@ func (r *reader) onPositioned(ctx context.Context, offsets map[string]map[int32]
 	for tp, p := range added {
 		at := offsets[tp.topic][tp.partition].EpochOffset().Offset
 		switch end, known := ends[tp]; {
+		case at < 0 && r.config.EveryInstance:
+			// All that a partition holds is news if it did not exist at the start.
+			if origin := r.origins[tp]; origin > starts[tp] {
+				offsets[tp.topic][tp.partition] = kgo.NewOffset().At(origin)
+			}
+			p.position(max(r.origins[tp], starts[tp]), -1)
 		case at < 0 && r.config.StartAtEnd:
 			if stableErr != nil {
 				return nil, stableErr

@@ -36,6 +36,8 @@ type reader struct {
 	polls   turnstile
 	goals   goals   // nil unless the source ends when it has caught up
 	epochs  *epochs // nil unless the source is exactly-once
+	// origins are the partitions' ends at the start, if the source is for every instance.
+	origins map[topicPartition]int64
 
 	started    chan struct{} // closed when the fields above are set
 	joined     syncx.Bell    // has a value once the reader is in the group
@@ -133,6 +135,9 @@ func (r *reader) start(ctx context.Context) error {
 	}
 	if err == nil && r.config.UntilCaughtUp {
 		r.goals, err = newGoals(ctx, r.cluster, partitions)
+	}
+	if err == nil && r.config.EveryInstance {
+		r.origins, err = r.cluster.offsets(ctx, lastStable, slices.Values(partitions))
 	}
 	if err != nil {
 		return classify(err)
@@ -322,6 +327,9 @@ func (r *reader) disconnect(ctx context.Context) {
 		ctx, cancel := context.WithTimeout(ctx, leaveTimeout)
 		defer cancel()
 		_ = r.cluster.LeaveGroupContext(ctx) // Otherwise the session times out.
+		if r.config.EveryInstance {
+			r.deleteGroup(ctx)
+		}
 	default:
 	}
 	r.stopClient()

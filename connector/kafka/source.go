@@ -27,6 +27,9 @@ type SourceConfig struct {
 	Pattern string
 	// Group is the consumer group, whose members share the partitions.
 	Group string
+	// EveryInstance gives each running instance every record from its start on, and not a
+	// share. Each run has a group of its own, which is Group with a random suffix.
+	EveryInstance bool
 
 	// StartAtEnd skips what a partition holds when the group first reads it. By
 	// default the group starts at the earliest offset.
@@ -110,6 +113,12 @@ func (s *Source) check() error {
 	if c.Group == "" {
 		f.add("Group", "is empty: name the consumer group that keeps the offsets")
 	}
+	if c.EveryInstance && c.ExactlyOnce {
+		f.add("EveryInstance", "is set as well as ExactlyOnce, which needs a group that lasts: keep one of them")
+	}
+	if c.EveryInstance && c.UntilCaughtUp {
+		f.add("EveryInstance", "is set as well as UntilCaughtUp, which would end where it starts: keep one of them")
+	}
 	const negative = "is negative: leave it zero for the default"
 	if c.CommitInterval < 0 {
 		f.add("CommitInterval", negative)
@@ -127,6 +136,7 @@ func (s *Source) check() error {
 func (s *Source) Info() connector.Info {
 	topic := cmp.Or(strings.Join(s.config.Topics, ","), s.config.Pattern)
 	info := connector.Info{System: system, Topic: topic, Group: s.config.Group, Checkpoints: true, Bounded: s.config.UntilCaughtUp, Err: s.err}
+	info.EveryInstance = s.config.EveryInstance
 	if s.config.ExactlyOnce {
 		info.Transaction = s
 	}
@@ -139,6 +149,9 @@ func (s *Source) Info() connector.Info {
 func (s *Source) Open(ctx context.Context, feed connector.Feed) (connector.Reader, error) {
 	if s.err != nil {
 		return nil, s.err
+	}
+	if s.config.EveryInstance {
+		s = s.withOwnGroup()
 	}
 	r, err := newReader(s, feed)
 	if err != nil {

@@ -61,8 +61,8 @@ func (c *consumer) subscribe(conn *connection) (err error) {
 	if err = c.channel.Qos(c.prefetch, 0, false); err != nil {
 		return err
 	}
-	if c.deliveries, err = c.channel.Consume(c.queue, "", false, false, false, false, nil); err != nil {
-		return fmt.Errorf("consume queue %q: %w", c.queue, err)
+	if c.deliveries, err = c.channel.Consume(c.consumed, "", false, false, false, false, nil); err != nil {
+		return fmt.Errorf("consume queue %q: %w", c.consumed, err)
 	}
 	return nil
 }
@@ -86,10 +86,13 @@ func (c *consumer) serve(host connector.Feed) {
 		if err := <-c.closed; err != nil {
 			c.closeErr = err
 		}
+		if c.private {
+			c.deleteQueue()
+		}
 		_ = c.conn.Close()
 		return
 	}
-	c.lost = c.endpoint.outage(fmt.Errorf("queue %q: %w", c.queue, err))
+	c.lost = c.endpoint.outage(fmt.Errorf("queue %q: %w", c.consumed, err))
 	host.Report(c.lost)
 	stop()
 	c.assignment.Revoke(ctx)
@@ -101,7 +104,7 @@ func (c *consumer) watchSharing(ctx context.Context, feed connector.Feed) {
 	channel, err := c.conn.Channel()
 	for err == nil {
 		var queue amqp.Queue
-		if queue, err = channel.QueueDeclarePassive(c.queue, false, false, false, false, nil); err == nil {
+		if queue, err = channel.QueueDeclarePassive(c.consumed, false, false, false, false, nil); err == nil {
 			feed.SetShared(queue.Consumers > 1)
 		}
 		if !syncx.Sleep(ctx, sharingInterval) {

@@ -23,6 +23,11 @@ type SourceConfig struct {
 	URL string
 	// Queue is the queue to read. The source is ready when it exists.
 	Queue string
+	// EveryInstance gives each running instance every message from its start on, and not a
+	// share. In place of Queue, each run declares and reads a queue of its own, with a random
+	// suffix and with the bindings and settings that Declare has for Queue. It is deleted at a
+	// stop, or else after 30 minutes without a consumer, unless its Args set another x-expires.
+	EveryInstance bool
 	// Prefetch is how many unacknowledged deliveries the source holds, up to
 	// 65,535. It is what bounds the source's memory. The default is 1,024.
 	Prefetch int
@@ -48,7 +53,9 @@ type SourceConfig struct {
 // delivers them again. The pipeline is not ready until the source consumes again.
 type Source struct {
 	endpoint *endpoint
-	queue    string
+	queue    string // as records and codecs know it
+	consumed string // as the broker knows it
+	private  bool   // each run has a queue of its own
 	prefetch int
 	delay    time.Duration
 	err      error
@@ -65,18 +72,27 @@ func NewSource(config SourceConfig) *Source {
 	if config.Prefetch < 0 || config.Prefetch > math.MaxUint16 {
 		f.addf("Prefetch is %d: it must be from 1 to %d, or 0 for the default", config.Prefetch, math.MaxUint16)
 	}
-	return &Source{e, config.Queue, cmp.Or(config.Prefetch, defaultPrefetch), cmp.Or(config.RequeueDelay, defaultRequeueDelay), f.err()}
+	if config.EveryInstance {
+		checkEveryInstance(&f, config)
+	}
+	return &Source{
+		endpoint: e, queue: config.Queue, consumed: config.Queue, private: config.EveryInstance,
+		prefetch: cmp.Or(config.Prefetch, defaultPrefetch), delay: cmp.Or(config.RequeueDelay, defaultRequeueDelay), err: f.err(),
+	}
 }
 
 // Info implements [connector.Source].
 func (s *Source) Info() connector.Info {
-	return connector.Info{System: system, Topic: s.queue, Redelivers: true, Prefetch: s.prefetch, Err: s.err}
+	return connector.Info{System: system, Topic: s.queue, EveryInstance: s.private, Redelivers: true, Prefetch: s.prefetch, Err: s.err}
 }
 
 // Open implements [connector.Source].
 func (s *Source) Open(ctx context.Context, feed connector.Feed) (connector.Reader, error) {
 	if s.err != nil {
 		return nil, s.err
+	}
+	if s.private {
+		s = s.withOwnQueue()
 	}
 	c, err := s.consume(ctx, feed, true)
 	if err != nil {
