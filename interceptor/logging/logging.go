@@ -4,7 +4,7 @@
 //
 // A line's message is "stage attempt", and its attributes are, where they apply:
 // stage, origin, outcome, attempt (from the second), duration, error, trace_id,
-// span_id and payload.
+// span_id and payload. The stages of an event bus add those of their event.
 package logging
 
 import (
@@ -12,6 +12,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"reflect"
 	"slices"
 	"time"
 
@@ -36,7 +37,11 @@ import (
 func New(logger *slog.Logger, options ...Option) topology.Interceptor {
 	logger, options = cmp.Or(logger, slog.Default()), slices.Clone(options)
 	return interceptor.New(func(n topology.Node) interceptor.Hooks {
-		s := &stage{settings: settingsFor(n, options), handler: logger.Handler(), name: n.Name()}
+		s := &stage{settings: settingsFor(options, typeOf(n)), handler: logger.Handler(), name: n.Name()}
+		if typeOf(n).Implements(reflect.TypeFor[carrier]()) {
+			s.events = &eventSettings{options: options, stage: typeOf(n), plain: s.settings}
+			s.settings = loudest(options)
+		}
 		if !slices.Contains(s.logged[:], true) {
 			return interceptor.Hooks{}
 		}
@@ -54,7 +59,9 @@ func New(logger *slog.Logger, options ...Option) topology.Interceptor {
 
 // stage logs the attempts of one node.
 type stage struct {
+	// settings says which lines may be wanted. For a stage of events, events has the last word.
 	settings
+	events  *eventSettings
 	handler slog.Handler
 	name    string
 	sampler observe.Sampler
@@ -69,6 +76,9 @@ type line struct {
 	timed   bool
 	err     error
 	payload any
+
+	settings *settings
+	event    carrier // or nil
 }
 
 func (s *stage) enabled(ctx context.Context, r interceptor.Result) bool {
@@ -124,15 +134,28 @@ func (s *stage) await(c *interceptor.Call, write message.Envelope) {
 func (s *stage) lineOf(c *interceptor.Call) line {
 	l := line{origin: c.Envelope().Origin(), result: c.Result(), attempt: c.Attempt(), err: c.Err()}
 	l.took, l.timed = c.Duration()
-	if s.payloadLimit > 0 {
+	if l.settings = &s.settings; s.events != nil {
+		l.payload = c.Payload()
+		if l.event, _ = l.payload.(carrier); l.event != nil {
+			l.payload = l.event.Event()
+		}
+		l.settings = s.events.of(l.event)
+	} else if s.payloadLimit > 0 {
 		l.payload = c.Payload()
 	}
 	return l
 }
 
 func (s *stage) write(ctx context.Context, l line) {
-	r := slog.NewRecord(time.Now(), s.levels[l.result], "stage attempt", 0)
+	level := l.settings.levels[l.result]
+	if s.events != nil && (!l.settings.logged[l.result] || !s.handler.Enabled(ctx, level)) {
+		return
+	}
+	r := slog.NewRecord(time.Now(), level, "stage attempt", 0)
 	r.AddAttrs(slog.String("stage", s.name))
+	if l.event != nil {
+		r.AddAttrs(l.event.LogAttrs()...)
+	}
 	if l.origin != (message.Origin{}) {
 		r.AddAttrs(slog.String("origin", l.origin.String()))
 	}
@@ -149,8 +172,8 @@ func (s *stage) write(ctx context.Context, l line) {
 	if span := trace.SpanContextFromContext(ctx); span.IsValid() {
 		r.AddAttrs(slog.String("trace_id", span.TraceID().String()), slog.String("span_id", span.SpanID().String()))
 	}
-	if s.payloadLimit > 0 {
-		r.AddAttrs(slog.String("payload", render(l.payload, s.payloadLimit)))
+	if limit := l.settings.payloadLimit; limit > 0 {
+		r.AddAttrs(slog.String("payload", render(l.payload, limit)))
 	}
 	_ = s.handler.Handle(ctx, r) // as with a Logger, a line that is lost fails nothing
 }

@@ -14,6 +14,7 @@ import (
 // Option changes what is logged for the stages of one payload type, T. A stage has
 // the type of its input, and a source that of what it decodes. If T is an interface
 // the option covers the types that implement it, so any covers all stages.
+// On an event bus, T may also be the type of an event.
 // Where options disagree, the last stands.
 type Option struct {
 	covers reflect.Type
@@ -50,7 +51,7 @@ func forResults[T any](results []interceptor.Result, set func(*settings, interce
 	}}
 }
 
-// settings is what the options come to for one node.
+// settings is what the options come to for one node, or for one type of event in it.
 type settings struct {
 	logged       [observe.Results]bool
 	levels       [observe.Results]slog.Level
@@ -63,13 +64,18 @@ var defaults = []Option{
 	Level[any](slog.LevelError, interceptor.Failed),
 }
 
-func settingsFor(n topology.Node, options []Option) (s settings) {
-	t := n.PayloadType()
+// typeOf returns the type by which options cover a stage.
+func typeOf(n topology.Node) reflect.Type {
 	if n.Kind() == topology.KindSource {
-		t = n.Outputs()[0].Type
+		return n.Outputs()[0].Type
 	}
+	return n.PayloadType()
+}
+
+// settingsFor applies the options that cover any of the types.
+func settingsFor(options []Option, types ...reflect.Type) (s settings) {
 	for _, o := range slices.Concat(defaults, options) {
-		if o.covers != nil && payloadtype.Covers(o.covers, t) {
+		if o.covers != nil && slices.ContainsFunc(types, func(t reflect.Type) bool { return payloadtype.Covers(o.covers, t) }) {
 			o.apply(&s)
 		}
 	}
