@@ -24,7 +24,7 @@ var migrations embed.FS
 type Config struct {
 	// Dialect is required.
 	Dialect Dialect
-	// Prefix begins the name of every table. It has up to 32 lower-case letters, digits
+	// Prefix begins the name of every table. It has up to 30 lower-case letters, digits
 	// and underscores. The default is "braid_".
 	Prefix string
 	// SkipMigrations leaves the tables to [Store.Migrate], or to a tool that runs the

@@ -52,12 +52,12 @@ func (d Dialect) Rebind(statement string) string {
 	return strings.Join(parts, "")
 }
 
-var validPrefix = regexp.MustCompile(`^[a-z_][a-z0-9_]{0,31}$`)
+var validPrefix = regexp.MustCompile(`^[a-z_][a-z0-9_]{0,29}$`)
 
 // CheckPrefix says why a prefix cannot begin unquoted names in every database.
 func CheckPrefix(prefix string) error {
 	if !validPrefix.MatchString(prefix) {
-		return fmt.Errorf("the prefix %q must be 1 to 32 lower-case letters, digits and underscores, and not begin with a digit", prefix)
+		return fmt.Errorf("the prefix %q must be 1 to 30 lower-case letters, digits and underscores, and not begin with a digit", prefix)
 	}
 	return nil
 }
