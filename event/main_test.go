@@ -83,6 +83,12 @@ func (l *list[T]) all() []T {
 	return slices.Clone(l.items)
 }
 
+func (l *list[T]) count() int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return len(l.items)
+}
+
 func (l *list[T]) take(_ context.Context, v T) error {
 	l.add(v)
 	return nil
