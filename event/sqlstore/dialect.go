@@ -38,13 +38,14 @@ type dialect struct {
 	returning, arrays bool
 	// appendAll, if there is one, stores an event and its deliveries, and counts the event.
 	appendAll string
+	// finishAll, if there is one, deletes the deliveries in a JSON array.
+	finishAll string
 	// useIndexes, if there is one, keeps the planner to indexes for the rest of a transaction.
 	useIndexes string
 }
 
 const (
 	onConflict     = "ON CONFLICT (%) DO UPDATE SET"
-	deleteMarksIn  = "DELETE FROM braid_marks WHERE (handler_name, event_id) IN"
 	ignoreConflict = "ON CONFLICT DO NOTHING"
 )
 
@@ -52,7 +53,7 @@ var dialects = map[Dialect]*dialect{
 	PostgreSQL: {
 		Dialect: sqlx.PostgreSQL, returning: true, arrays: true,
 		macros: map[string]string{
-			"upsert": onConflict, "new": "excluded.%", "orNothing": ignoreConflict, "deleteMarks": deleteMarksIn,
+			"upsert": onConflict, "new": "excluded.%", "orNothing": ignoreConflict,
 			"lock": "FOR UPDATE %",
 			// The planner takes an array to be small, so it hashes the set whatever its size.
 			"set": "SELECT unnest(ARRAY(%))",
@@ -71,16 +72,16 @@ var dialects = map[Dialect]*dialect{
 			"upsert": "ON DUPLICATE KEY UPDATE", "new": "VALUES(%)", "ignore": "IGNORE",
 			"lock": "FOR UPDATE %", "set": "%", "route": "route = ? AND route = ?",
 			// A write that scanned the table would wait for the rows of every open transaction.
-			// Only the form of DELETE that names its target takes an index.
-			"index": "FORCE INDEX (%)", "target": "%",
-			"deleteMarks": "DELETE braid_marks FROM", "joinMarks": `old STRAIGHT_JOIN braid_marks FORCE INDEX (PRIMARY)
-				ON braid_marks.handler_name = old.handler_name AND braid_marks.event_id = old.event_id`,
+			"index": "FORCE INDEX (%)",
 		},
+		// A plain DELETE takes no index hint, and scans a table of which it deletes much.
+		finishAll: `DELETE d FROM JSON_TABLE(?, '$[*]' COLUMNS (seq BIGINT PATH '$')) finished
+			STRAIGHT_JOIN braid_deliveries d FORCE INDEX (PRIMARY) ON d.seq = finished.seq`,
 	},
 	SQLite: {
 		Dialect: sqlx.SQLite, returning: true,
 		macros: map[string]string{
-			"upsert": onConflict, "new": "excluded.%", "orNothing": ignoreConflict, "deleteMarks": deleteMarksIn,
+			"upsert": onConflict, "new": "excluded.%", "orNothing": ignoreConflict,
 			"set": "%", "route": "route = ? AND route = ?",
 		},
 	},

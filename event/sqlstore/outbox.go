@@ -94,7 +94,11 @@ func (s *Store) Finish(ctx context.Context, seqs ...int64) error {
 	if len(seqs) == 0 {
 		return nil
 	}
-	deletes := s.withNumbers("DELETE {target braid_deliveries} FROM braid_deliveries {index PRIMARY} WHERE seq "+list, seqs)
+	if s.dialect.finishAll != "" {
+		_, err := s.exec(ctx, s.sql(s.dialect.finishAll, "["+joinNumbers(seqs)+"]"))
+		return err
+	}
+	deletes := s.withNumbers("DELETE FROM braid_deliveries WHERE seq "+list, seqs)
 	return s.indexed(ctx, func(ctx context.Context) error {
 		_, err := s.exec(ctx, deletes...)
 		return err

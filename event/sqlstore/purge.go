@@ -47,8 +47,8 @@ func (s *Store) purgeEvents(ctx context.Context, before int64, limit int) (more 
 		ids[i] = r.id
 	}
 	_, err = s.exec(ctx, append(
-		s.withNames("DELETE {target braid_events} FROM braid_events {index PRIMARY} WHERE id "+list, ids),
-		s.withNames("DELETE {target braid_history} FROM braid_history {index by_event} WHERE event_id "+list, ids)...)...)
+		s.withNames("DELETE FROM braid_events WHERE id "+list, ids),
+		s.withNames("DELETE FROM braid_history WHERE event_id "+list, ids)...)...)
 	if err == nil && len(rows) == limit && limit > 0 {
 		s.purged.Store(rows[limit-1].stored)
 	}
@@ -56,9 +56,24 @@ func (s *Store) purgeEvents(ctx context.Context, before int64, limit int) (more 
 }
 
 func (s *Store) purgeMarks(ctx context.Context, before int64, limit int) (more bool, err error) {
-	deleted, err := s.exec(ctx, s.sql(`{deleteMarks}
-		(SELECT handler_name, event_id FROM braid_marks WHERE marked_at < ? ORDER BY marked_at LIMIT ?) {joinMarks}`, before, limit))
-	return deleted == int64(limit), err
+	var handler, id string
+	found, byHandler := 0, map[string][]string{}
+	query := s.sql("SELECT handler_name, event_id FROM braid_marks WHERE marked_at < ? ORDER BY marked_at LIMIT ?", before, limit)
+	err = s.scan(ctx, query, []any{&handler, &id}, func() bool {
+		found, byHandler[handler] = found+1, append(byHandler[handler], id)
+		return true
+	})
+	if err != nil {
+		return false, err
+	}
+	var deletes []statement
+	for handler, ids := range byHandler {
+		// The sum keeps MySQL from the index of ages, where it would wait for open transactions.
+		deletes = append(deletes, s.withNames(
+			"DELETE FROM braid_marks WHERE marked_at + 0 < ? AND handler_name = ? AND event_id "+list, ids, before, handler)...)
+	}
+	_, err = s.exec(ctx, deletes...)
+	return found == limit, err
 }
 
 func (s *Store) purgeKeys(ctx context.Context, before int64, limit int) (more bool, err error) {
@@ -68,7 +83,7 @@ func (s *Store) purgeKeys(ctx context.Context, before int64, limit int) (more bo
 		return false, err
 	}
 	deleted, err := changeUnlocked(ctx, s, keys, s.withNames, selectKeys,
-		"DELETE {target braid_event_keys} FROM braid_event_keys {index PRIMARY}"+old+" AND event_key "+list, before)
+		"DELETE FROM braid_event_keys"+old+" AND event_key "+list, before)
 	// If all are locked, another call would only find the same.
 	return len(keys) == limit && deleted > 0, err
 }

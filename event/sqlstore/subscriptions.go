@@ -49,7 +49,7 @@ func (s *Store) SaveSubscription(ctx context.Context, sub store.Subscription) er
 
 // Unsubscribe implements [store.Subscriptions].
 func (s *Store) Unsubscribe(ctx context.Context, projection, subscriber string, keys ...string) error {
-	const all = "DELETE {target braid_subscriptions} FROM braid_subscriptions {index PRIMARY} WHERE projection = ? AND subscriber = ?"
+	const all = "DELETE FROM braid_subscriptions WHERE projection = ? AND subscriber = ?"
 	deletes := s.withNames(all+" AND event_key "+list, keys, projection, subscriber)
 	if len(keys) == 0 {
 		deletes = []statement{s.sql(all, projection, subscriber)}
