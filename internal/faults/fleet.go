@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -51,35 +52,35 @@ type fleet struct {
 // member is a worker process, with a proxy to each broker.
 type member struct {
 	id      int
+	role    worker.Role
 	cmd     *exec.Cmd
-	proxies []*proxy.Proxy
+	proxies []*proxy.Proxy // Kafka's is the first
 	ending  atomic.Bool
 	ended   chan struct{}
 }
 
 // add starts a worker.
-func (f *fleet) add() (err error) {
+func (f *fleet) add(role worker.Role) (err error) {
 	f.started++
-	m := &member{id: f.started, ended: make(chan struct{})}
+	m := &member{id: f.started, role: role, ended: make(chan struct{})}
 	defer func() {
 		if err != nil {
 			m.disconnect()
 		}
 	}()
-	config := worker.Config{ID: m.id, Route: f.route}
+	config := worker.Config{ID: m.id, Route: f.route, Role: role}
 	if f.services.kafka != "" {
 		if config.Kafka, err = m.connect(f.services.kafka); err != nil {
 			return err
 		}
 	}
-	if f.services.rabbitMQ != nil {
-		proxied := *f.services.rabbitMQ
-		if proxied.Host, err = m.connect(proxied.Host); err != nil {
-			return err
-		}
-		config.RabbitMQ = proxied.String()
+	if config.RabbitMQ, err = m.connectURL(f.services.rabbitMQ); err != nil {
+		return err
 	}
-	log := filepath.Join(f.dir, fmt.Sprintf("worker-%d.log", m.id))
+	if config.Postgres, err = m.connectURL(f.services.postgres); err != nil {
+		return err
+	}
+	log := filepath.Join(f.dir, fmt.Sprintf("%s-%d.log", role, m.id))
 	if err := m.start(config, log); err != nil {
 		return err
 	}
@@ -88,7 +89,7 @@ func (f *fleet) add() (err error) {
 		defer close(m.ended)
 		_ = m.cmd.Wait() // ProcessState has the outcome.
 		if !m.ending.Load() {
-			f.fail(fmt.Errorf("worker %d ended unasked (%s): see %s", m.id, m.cmd.ProcessState, log))
+			f.fail(fmt.Errorf("%s ended unasked (%s): see %s", m, m.cmd.ProcessState, log))
 		}
 	}()
 	return nil
@@ -102,12 +103,12 @@ func (f *fleet) remove(ctx context.Context, m *member, signal syscall.Signal) (e
 	select {
 	case <-m.ended:
 		if m.cmd.ProcessState.ExitCode() > 1 {
-			err = fmt.Errorf("worker %d crashed as it stopped (%s)", m.id, m.cmd.ProcessState)
+			err = fmt.Errorf("%s crashed as it stopped (%s)", m, m.cmd.ProcessState)
 		}
 	case <-ctx.Done():
 		err = context.Cause(ctx)
 	case <-time.After(stopTimeout):
-		err = fmt.Errorf("worker %d did not stop in %s", m.id, stopTimeout)
+		err = fmt.Errorf("%s did not stop in %s", m, stopTimeout)
 	}
 	m.signal(syscall.SIGKILL)
 	<-m.ended
@@ -124,14 +125,7 @@ func (f *fleet) removeAll(ctx context.Context, signal syscall.Signal) (err error
 	return err
 }
 
-// choose returns one of the busy workers, or if none is, of them all.
-func (f *fleet) choose(choice int, busy map[int]bool) *member {
-	candidates := slices.DeleteFunc(slices.Clone(f.members), func(m *member) bool { return !busy[m.id] })
-	if len(candidates) == 0 {
-		candidates = f.members
-	}
-	return candidates[choice%len(candidates)]
-}
+func (m *member) String() string { return fmt.Sprintf("%s %d", m.role, m.id) }
 
 func (m *member) start(config worker.Config, logPath string) error {
 	encoded, err := json.Marshal(config)
@@ -169,6 +163,16 @@ func (m *member) connect(target string) (string, error) {
 	}
 	m.proxies = append(m.proxies, p)
 	return p.Addr(), nil
+}
+
+// connectURL is like connect for a URL, and returns nothing for nil.
+func (m *member) connectURL(target *url.URL) (_ string, err error) {
+	if target == nil {
+		return "", nil
+	}
+	proxied := *target
+	proxied.Host, err = m.connect(target.Host)
+	return proxied.String(), err
 }
 
 func (m *member) setNetwork(state proxy.State) {

@@ -19,7 +19,7 @@ func (r *run) inject(ctx context.Context, f fault, victim *member) error {
 	case restartWorker:
 		return r.replace(ctx, victim, syscall.SIGTERM)
 	case join:
-		return r.fleet.add()
+		return r.fleet.add(f.role)
 	case leave:
 		return r.fleet.remove(ctx, victim, syscall.SIGTERM)
 	case freezeWorker:
@@ -51,7 +51,7 @@ func (r *run) replace(ctx context.Context, m *member, signal syscall.Signal) err
 	if err := r.fleet.remove(ctx, m, signal); err != nil {
 		return err
 	}
-	return r.fleet.add()
+	return r.fleet.add(m.role)
 }
 
 func disturb(ctx context.Context, m *member, state proxy.State, length time.Duration) error {

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/braid-go/braid/internal/faults/check"
+	"github.com/braid-go/braid/internal/faults/worker"
 )
 
 func TestAPlanFollowsItsSeed(t *testing.T) {
@@ -24,7 +25,11 @@ func TestAPlanHasEveryKindAndKeepsItsWorkers(t *testing.T) {
 		for seed := range uint64(50) {
 			for _, z := range []size{s.short, s.full} {
 				kinds, brokers, workers := map[kind]bool{}, map[string]bool{}, firstWorkers
+				killed := map[worker.Role]bool{}
 				for _, f := range plan(s, seed, z.faults) {
+					if f.kind == killWorker {
+						killed[f.role] = true
+					}
 					kinds[f.kind] = true
 					if f.broker != "" {
 						brokers[f.broker] = true
@@ -32,7 +37,10 @@ func TestAPlanHasEveryKindAndKeepsItsWorkers(t *testing.T) {
 					workers += map[kind]int{join: 1, leave: -1}[f.kind]
 					require.InDelta(t, firstWorkers, workers, 1)
 				}
-				require.Len(t, kinds, len(deck)+2)
+				for _, k := range append(s.shape().deck, killBroker, restartBroker) {
+					require.Contains(t, kinds, k)
+				}
+				require.Len(t, killed, len(s.shape().roles))
 				require.Len(t, brokers, len(s.brokers))
 			}
 		}
@@ -42,6 +50,7 @@ func TestAPlanHasEveryKindAndKeepsItsWorkers(t *testing.T) {
 func TestEachScenarioForbidsWhatItPromises(t *testing.T) {
 	results := map[string]check.Result{
 		"clean": {}, "lost": {Lost: 1}, "reordered": {Reordered: 1}, "duplicated": {Duplicated: 1}, "foreign": {Foreign: 1},
+		"rolled back": {RolledBack: 1},
 	}
 	passes := map[string][]string{}
 	for _, s := range scenarios {
@@ -55,6 +64,7 @@ func TestEachScenarioForbidsWhatItPromises(t *testing.T) {
 	assert.ElementsMatch(t, []string{"clean"}, passes["kafka-exactly-once"])
 	assert.ElementsMatch(t, []string{"clean", "duplicated", "reordered"}, passes["rabbitmq"])
 	assert.ElementsMatch(t, []string{"clean", "duplicated", "reordered"}, passes["bridge"])
+	assert.ElementsMatch(t, []string{"clean", "duplicated"}, passes["outbox"])
 	assert.ElementsMatch(t, []string{"lost"}, passes["commit-early"])
 }
 

@@ -24,13 +24,9 @@ const (
 	killBroker    kind = "broker-kill"
 )
 
-// deck is the faults that leave the brokers running. It is dealt whole before it
-// is shuffled again, so that a short run has every kind.
-var deck = []kind{killWorker, restartWorker, freezeWorker, join, leave, cut, stall, loseReplies}
-
 const (
-	// firstWorkers is how many workers a run starts with. The deck keeps their
-	// number within one of that.
+	// firstWorkers is how many workers of each role a run starts with. The deck keeps
+	// their number within one of that.
 	firstWorkers = 3
 	// faultsPerOutage keeps a broker's restart or kill rare: each takes many seconds.
 	faultsPerOutage = 25
@@ -40,7 +36,8 @@ const (
 type fault struct {
 	kind   kind
 	broker string        // the one that is restarted or killed
-	victim int           // chooses among the workers, modulo their number
+	role   worker.Role   // of the victim
+	victim int           // chooses among the workers of that role, modulo their number
 	delay  time.Duration // from the start of a burst until the fault waits for its next part
 	lag    time.Duration // from that part's confirmation to the fault
 	length time.Duration // of a freeze or a fault of the network
@@ -62,15 +59,17 @@ func plan(s scenario, seed uint64, n int) []fault {
 		}
 	}
 	var hand []int
+	shape, deals := s.shape(), 0
 	for i := range faults {
 		f := &faults[i]
 		if s.broken {
-			f.kind = killWorker
+			f.kind, f.role = killWorker, worker.Whole
 		} else if f.kind == "" {
 			if len(hand) == 0 {
-				hand = random.Perm(len(deck))
+				hand, deals = random.Perm(len(shape.deck)), deals+1
 			}
-			f.kind, hand = deck[hand[0]], hand[1:]
+			// Each card moves on to the next role with each deal.
+			f.kind, f.role, hand = shape.deck[hand[0]], shape.roles[(hand[0]+deals)%len(shape.roles)], hand[1:]
 		}
 		f.victim = random.IntN(1 << 16)
 		f.delay = between(0, burst*3/4)
@@ -80,7 +79,7 @@ func plan(s scenario, seed uint64, n int) []fault {
 		f.lag = between(0, 3*time.Millisecond)
 		f.length = between(100*time.Millisecond, 600*time.Millisecond)
 		if random.IntN(2) == 0 {
-			// The worker comes back to find that its partitions are another's.
+			// The worker comes back to find that its partitions, or its lease, are another's.
 			f.length += worker.SessionTimeout + 200*time.Millisecond
 		}
 	}
@@ -88,15 +87,15 @@ func plan(s scenario, seed uint64, n int) []fault {
 }
 
 // describe says what the fault does, given the worker that was chosen for it.
-func (f fault) describe(victim int) string {
+func (f fault) describe(victim *member) string {
 	switch f.kind {
 	case join:
 		return string(f.kind)
 	case restartBroker, killBroker:
 		return fmt.Sprintf("%s of %s", f.kind, f.broker)
 	case killWorker, restartWorker, leave:
-		return fmt.Sprintf("%s of worker %d", f.kind, victim)
+		return fmt.Sprintf("%s of %s", f.kind, victim)
 	default:
-		return fmt.Sprintf("%s of worker %d for %s", f.kind, victim, f.length)
+		return fmt.Sprintf("%s of %s for %s", f.kind, victim, f.length)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -23,9 +24,6 @@ const (
 	// stallTimeout is how long the output may stand still with input left and no
 	// fault in force.
 	stallTimeout = 90 * time.Second
-	// lossTimeout is how long it stands still with no input left before what is
-	// missing counts as lost.
-	lossTimeout = 20 * time.Second
 )
 
 // run is one scenario being played.
@@ -77,21 +75,21 @@ func (r *run) play(ctx context.Context) (err error) {
 
 	r.fleet = &fleet{route: r.route, services: r.services, dir: r.dir, fail: cancel}
 	defer func() { _ = r.fleet.removeAll(ctx, syscall.SIGKILL) }() // Any are left only after an error.
-	r.live, r.confirmed = check.NewTally(r.messages), make(chan struct{})
+	r.live, r.confirmed = check.NewTally(r.messages, r.shape().branches), make(chan struct{})
 	stopFollowing := background(ctx, func(ctx context.Context) { r.client.Follow(ctx, r.live) })
 	defer stopFollowing()
 	if err := r.drive(ctx); err != nil {
 		return err
 	}
 	stopFollowing()
-	r.report.Result, err = r.client.Audit(ctx, r.live, r.messages)
+	r.report.Findings, err = r.client.Audit(ctx, r.live)
 	return err
 }
 
 // drive takes the workers through all the messages and faults, and stops them.
 func (r *run) drive(ctx context.Context) error {
-	for range firstWorkers {
-		if err := r.fleet.add(); err != nil {
+	for _, role := range slices.Repeat(r.shape().roles, firstWorkers) {
+		if err := r.fleet.add(role); err != nil {
 			return err
 		}
 	}
@@ -101,7 +99,7 @@ func (r *run) drive(ctx context.Context) error {
 		}
 	}
 	err := r.await(ctx, "the input to drain", func(p check.Progress, still time.Duration) bool {
-		return (p.Complete == r.messages || still > lossTimeout) && r.client.Drained(ctx)
+		return (p.Complete == r.messages || still > r.shape().lossTimeout) && r.client.Drained(ctx)
 	})
 	if err != nil {
 		return err
@@ -158,10 +156,10 @@ func (r *run) round(ctx context.Context, f fault, end int) error {
 
 // strike notes what is under way, and injects the fault.
 func (r *run) strike(ctx context.Context, f fault) error {
-	victim, p := r.fleet.choose(f.victim, r.live.Writers()), r.live.Progress()
-	h := hit{kind: f.kind, complete: p.Complete, inFlight: max(0, int(r.sent.Load())-p.Passed)}
+	victim, p := r.victim(ctx, f), r.live.Progress()
+	h := hit{kind: f.kind, role: f.role, complete: p.Complete, inFlight: max(0, int(r.sent.Load())-p.Passed)}
 	r.report.hits = append(r.report.hits, h)
-	r.log.Printf("fault %d: %s, %d messages through, %d in flight", len(r.report.hits), f.describe(victim.id), h.complete, h.inFlight)
+	r.log.Printf("fault %d: %s, %d messages through, %d in flight", len(r.report.hits), f.describe(victim), h.complete, h.inFlight)
 	return r.inject(ctx, f, victim)
 }
 

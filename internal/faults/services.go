@@ -25,6 +25,7 @@ const servicesScript = "scripts/services"
 var portSettings = []string{
 	"BRAID_KAFKA_PORT", "BRAID_KAFKA_CONTROLLER_PORT",
 	"BRAID_RABBITMQ_PORT", "BRAID_RABBITMQ_DIST_PORT", "BRAID_RABBITMQ_EPMD_PORT",
+	"BRAID_POSTGRES_PORT",
 }
 
 // services is the brokers of one run, with ports and a directory of their own.
@@ -35,6 +36,7 @@ type services struct {
 
 	kafka    string   // its address, once it is up
 	rabbitMQ *url.URL // likewise
+	postgres *url.URL // likewise
 }
 
 func newServices(dir string, names []string) (*services, error) {
@@ -59,13 +61,17 @@ func (s *services) up(ctx context.Context) error {
 		return err
 	}
 	for word := range strings.FieldsSeq(exports) {
-		switch name, value, _ := strings.Cut(word, "="); name {
+		name, value, _ := strings.Cut(word, "=")
+		switch value = strings.Trim(value, `'"`); name {
 		case "BRAID_KAFKA_BROKERS":
 			s.kafka = value
 		case "BRAID_RABBITMQ_URL":
-			if s.rabbitMQ, err = url.Parse(value); err != nil {
-				return err
-			}
+			s.rabbitMQ, err = url.Parse(value)
+		case "BRAID_POSTGRES_URL":
+			s.postgres, err = url.Parse(value)
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return nil
@@ -88,9 +94,15 @@ func (s *services) down() error {
 
 // connect returns a client of the named broker, on which it has prepared a run.
 func (s *services) connect(ctx context.Context, name string) (c client.Client, err error) {
-	if name == rabbitMQ {
+	switch name {
+	case rabbitMQ:
 		c = client.RabbitMQ(s.rabbitMQ.String())
-	} else if c, err = client.Kafka(s.kafka); err != nil {
+	case postgres:
+		c, err = client.Outbox(s.postgres.String(), s.kafka)
+	default:
+		c, err = client.Kafka(s.kafka)
+	}
+	if err != nil {
 		return nil, err
 	}
 	if err := c.Prepare(ctx); err != nil {

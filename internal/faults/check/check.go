@@ -2,12 +2,14 @@
 // It uses no part of Braid, so that a fault there cannot hide itself.
 //
 // The input is the numbers from 0 up, dealt to [Keys] keys in turn. The
-// destination should hold one copy of each from each of [Branches] branches.
+// destination should hold one copy of each from each branch. An input that is an
+// event counts only if it comes from the transaction that committed it.
 package check
 
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 	"sync"
 )
@@ -15,7 +17,7 @@ import (
 const (
 	// Keys is the number of keys.
 	Keys = 1000
-	// Branches is the number of outputs that each input has.
+	// Branches is the number of outputs that each input of a fork has, and the most that any has.
 	Branches = 2
 )
 
@@ -38,7 +40,9 @@ type Result struct {
 	Reordered int
 	// Foreign counts the records that are the output of no input.
 	Foreign int
-	// Examples describe the first few outputs that were reordered or lost.
+	// RolledBack counts the outputs of events whose transaction did not commit.
+	RolledBack int
+	// Examples describe the first few outputs that were lost, reordered or rolled back.
 	Examples []string
 }
 
@@ -55,6 +59,9 @@ const maxExamples = 5
 
 // Tally takes the records of a destination, in order. It is safe for concurrent use.
 type Tally struct {
+	branches int
+	commits  map[int]string // nil unless the inputs are events
+
 	mu      sync.Mutex
 	seen    [][Branches]bool
 	reached [Keys][Branches]int // how many of the key's inputs lie at or before the latest seen
@@ -62,28 +69,48 @@ type Tally struct {
 	result  Result
 }
 
-// NewTally returns a tally that expects the outputs of so many inputs.
-func NewTally(inputs int) *Tally {
+// NewTally returns a tally that expects the outputs of so many inputs from so many branches.
+func NewTally(inputs, branches int) *Tally {
 	return &Tally{
-		seen:    make([][Branches]bool, inputs),
-		writers: map[int]bool{},
-		result:  Result{Lost: inputs * Branches},
+		branches: branches,
+		seen:     make([][Branches]bool, inputs),
+		writers:  map[int]bool{},
+		result:   Result{Lost: inputs * branches},
 	}
+}
+
+// Blank returns an empty tally that expects what t does.
+func (t *Tally) Blank() *Tally { return t.Committed(t.commits) }
+
+// Committed is like [Tally.Blank] for inputs that are events. It takes the
+// transaction that committed each, as the database has it.
+func (t *Tally) Committed(commits map[int]string) *Tally {
+	blank := NewTally(len(t.seen), t.branches)
+	blank.commits = commits
+	return blank
 }
 
 // Add counts a record by its value.
 func (t *Tally) Add(value []byte) {
-	out := struct{ N, Branch, Worker int }{N: -1, Branch: -1}
+	out := struct {
+		N, Branch, Worker int
+		Transaction       string
+	}{N: -1, Branch: -1}
 	err := json.Unmarshal(value, &out)
 
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	r := &t.result
-	if err != nil || out.N < 0 || out.N >= len(t.seen) || out.Branch < 0 || out.Branch >= Branches {
+	if err != nil || out.N < 0 || out.N >= len(t.seen) || out.Branch < 0 || out.Branch >= t.branches {
 		r.Foreign++
 		return
 	}
 	t.writers[out.Worker] = true
+	if committed, ok := t.commits[out.N]; t.commits != nil && (!ok || committed != out.Transaction) {
+		r.RolledBack++
+		t.example("message %d of transaction %s was rolled back", out.N, out.Transaction)
+		return
+	}
 	seen := &t.seen[out.N]
 	if seen[out.Branch] {
 		r.Duplicated++
@@ -91,14 +118,21 @@ func (t *Tally) Add(value []byte) {
 	}
 	seen[out.Branch] = true
 	r.Lost--
-	if seen[0] && seen[1] {
+	if !slices.Contains(seen[:t.branches], false) {
 		r.Complete++
 	}
 	reached := &t.reached[out.N%Keys][out.Branch]
 	if place := out.N/Keys + 1; place > *reached {
 		*reached = place
-	} else if r.Reordered++; len(r.Examples) < maxExamples {
-		r.Examples = append(r.Examples, fmt.Sprintf("message %d of branch %d came late, from worker %d", out.N, out.Branch, out.Worker))
+	} else {
+		r.Reordered++
+		t.example("message %d of branch %d came late, from worker %d", out.N, out.Branch, out.Worker)
+	}
+}
+
+func (t *Tally) example(format string, args ...any) {
+	if len(t.result.Examples) < maxExamples {
+		t.result.Examples = append(t.result.Examples, fmt.Sprintf(format, args...))
 	}
 }
 
@@ -108,7 +142,7 @@ func (t *Tally) Progress() Progress {
 	defer t.mu.Unlock()
 	p := Progress{Complete: t.result.Complete}
 	for _, reached := range &t.reached {
-		p.Passed += min(reached[0], reached[1])
+		p.Passed += slices.Min(reached[:t.branches])
 	}
 	return p
 }
@@ -129,7 +163,7 @@ func (t *Tally) Result() Result {
 	r := t.result
 	var lost []string
 	for n := 0; n < len(t.seen) && len(lost) < maxExamples; n++ {
-		for branch, seen := range t.seen[n] {
+		for branch, seen := range t.seen[n][:t.branches] {
 			if !seen {
 				lost = append(lost, fmt.Sprintf("message %d of branch %d is missing", n, branch))
 			}

@@ -26,7 +26,7 @@ func faultless() (log []string) {
 }
 
 func tally(log []string) *check.Tally {
-	t := check.NewTally(inputs)
+	t := check.NewTally(inputs, check.Branches)
 	for _, value := range log {
 		t.Add([]byte(value))
 	}
@@ -73,6 +73,33 @@ func TestResult(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			got := tally(c.log).Result()
 			assert.Equal(t, c.want.Lost+c.want.Reordered > 0, len(got.Examples) > 0)
+			got.Examples = nil
+			assert.Equal(t, c.want, got)
+		})
+	}
+}
+
+func TestAnEventCountsOnlyFromTheTransactionThatCommittedIt(t *testing.T) {
+	event := func(n int, transaction string) string {
+		return fmt.Sprintf(`{"n":%d,"branch":0,"transaction":%q}`, n, transaction)
+	}
+	for name, c := range map[string]struct {
+		log  []string
+		want check.Result
+	}{
+		"faultless":            {[]string{event(0, "a"), event(1, "b")}, check.Result{Complete: 2, Lost: 1}},
+		"duplicated":           {[]string{event(0, "a"), event(0, "a")}, check.Result{Complete: 1, Lost: 2, Duplicated: 1}},
+		"before its retry":     {[]string{event(0, "x"), event(0, "a")}, check.Result{Complete: 1, Lost: 2, RolledBack: 1}},
+		"in its retry's stead": {[]string{event(0, "x")}, check.Result{Lost: 3, RolledBack: 1}},
+		"never committed":      {[]string{event(2, ""), event(2, "a")}, check.Result{Lost: 3, RolledBack: 2}},
+		"a second branch":      {[]string{output(0, 1)}, check.Result{Lost: 3, Foreign: 1}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			counted := check.NewTally(3, 1).Committed(map[int]string{0: "a", 1: "b"}).Blank()
+			for _, value := range c.log {
+				counted.Add([]byte(value))
+			}
+			got := counted.Result()
 			got.Examples = nil
 			assert.Equal(t, c.want, got)
 		})

@@ -30,11 +30,18 @@ type Client interface {
 	Drained(ctx context.Context) bool
 	// Follow adds the outputs to live as they arrive, until ctx is done.
 	Follow(ctx context.Context, live *check.Tally)
-	// Audit returns the final count of the outputs of so many inputs. The workers
+	// Audit returns the final count of the outputs that live expects. The workers
 	// have stopped, and Follow has returned.
-	Audit(ctx context.Context, live *check.Tally, inputs int) (check.Result, error)
+	Audit(ctx context.Context, live *check.Tally) (Findings, error)
 	// Close releases the connections.
 	Close()
+}
+
+// Findings is what an audit has counted.
+type Findings struct {
+	check.Result
+	// Outbox is nil unless the inputs are events.
+	Outbox *OutboxCounts
 }
 
 // persist repeats try until it succeeds or ctx is done, and returns its last error.

@@ -24,6 +24,14 @@ type kafka struct {
 
 // Kafka returns the client of the broker at address.
 func Kafka(address string) (Client, error) {
+	k, err := newKafka(address)
+	if err != nil {
+		return nil, err
+	}
+	return k, nil
+}
+
+func newKafka(address string) (*kafka, error) {
 	k := &kafka{options: []kgo.Opt{
 		kgo.SeedBrokers(address),
 		kgo.RetryBackoffFn(func(int) time.Duration { return 100 * time.Millisecond }),
@@ -98,27 +106,23 @@ func (k *kafka) Follow(ctx context.Context, live *check.Tally) {
 
 // Audit reads the topic afresh, so the verdict rests on what the broker holds
 // after the last fault and not on what it once served.
-func (k *kafka) Audit(ctx context.Context, _ *check.Tally, inputs int) (check.Result, error) {
-	var unread map[int32]int64
-	err := persist(ctx, func() (err error) {
-		unread, err = offsets(k.admin.ListEndOffsets(ctx, Output))
-		return err
-	})
+func (k *kafka) Audit(ctx context.Context, live *check.Tally) (Findings, error) {
+	unread, err := k.ends(ctx, Output)
 	if err != nil {
-		return check.Result{}, err
+		return Findings{}, err
 	}
 	reader, err := kgo.NewClient(k.options...)
 	if err != nil {
-		return check.Result{}, err
+		return Findings{}, err
 	}
 	defer reader.Close()
 	reader.AddConsumeTopics(Output)
 
-	tally := check.NewTally(inputs)
+	tally := live.Blank()
 	for len(unread) > 0 {
 		fetches := reader.PollFetches(ctx)
 		if err := fetches.Err(); err != nil {
-			return check.Result{}, fmt.Errorf("reading topic %s: %w", Output, err)
+			return Findings{}, fmt.Errorf("reading topic %s: %w", Output, err)
 		}
 		fetches.EachRecord(func(r *kgo.Record) {
 			count(tally, r)
@@ -127,7 +131,16 @@ func (k *kafka) Audit(ctx context.Context, _ *check.Tally, inputs int) (check.Re
 			}
 		})
 	}
-	return tally.Result(), nil
+	return Findings{Result: tally.Result()}, nil
+}
+
+// ends returns the end offsets of a topic's partitions that have records.
+func (k *kafka) ends(ctx context.Context, topic string) (ends map[int32]int64, err error) {
+	err = persist(ctx, func() (err error) {
+		ends, err = offsets(k.admin.ListEndOffsets(ctx, topic))
+		return err
+	})
+	return ends, err
 }
 
 func count(tally *check.Tally, r *kgo.Record) {

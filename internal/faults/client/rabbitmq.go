@@ -140,7 +140,7 @@ func (r *rabbit) Follow(ctx context.Context, live *check.Tally) {
 }
 
 // Audit adds what is left in the queue to live, since a queue can be read only once.
-func (r *rabbit) Audit(ctx context.Context, live *check.Tally, _ int) (check.Result, error) {
+func (r *rabbit) Audit(ctx context.Context, live *check.Tally) (Findings, error) {
 	err := r.with(ctx, func(s *session) error {
 		for ctx.Err() == nil {
 			delivery, ok, err := s.Get(Output, true)
@@ -151,5 +151,5 @@ func (r *rabbit) Audit(ctx context.Context, live *check.Tally, _ int) (check.Res
 		}
 		return ctx.Err()
 	})
-	return live.Result(), err
+	return Findings{Result: live.Result()}, err
 }

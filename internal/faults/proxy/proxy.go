@@ -4,6 +4,7 @@ package proxy
 import (
 	"net"
 	"sync"
+	"sync/atomic"
 )
 
 // State is what a proxy does with traffic.
@@ -27,6 +28,7 @@ type Proxy struct {
 	listener net.Listener
 	target   string
 	running  sync.WaitGroup
+	sent     atomic.Int64
 
 	mu      sync.Mutex
 	changed *sync.Cond
@@ -58,6 +60,9 @@ func Start(target string) (*Proxy, error) {
 
 // Addr returns the address that clients connect to.
 func (p *Proxy) Addr() string { return p.listener.Addr().String() }
+
+// Sent returns how many bytes have set out for the target.
+func (p *Proxy) Sent() int64 { return p.sent.Load() }
 
 // Set changes the state.
 func (p *Proxy) Set(state State) {
@@ -103,6 +108,9 @@ func (p *Proxy) pump(l *link, from, to net.Conn) {
 	for {
 		n, err := from.Read(buffer)
 		p.awaitPassage(l, from == l.server)
+		if from == l.client {
+			p.sent.Add(int64(n))
+		}
 		if _, failed := to.Write(buffer[:n]); err != nil || failed != nil {
 			break
 		}

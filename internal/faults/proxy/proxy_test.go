@@ -50,6 +50,13 @@ func receive(conn net.Conn, wait time.Duration) error {
 	return err
 }
 
+func TestSentCountsRequestsOnly(t *testing.T) {
+	p, client, server := connect(t)
+	send(t, server)
+	require.NoError(t, receive(client, long))
+	assert.EqualValues(t, 1, p.Sent())
+}
+
 func TestStalledTrafficArrivesLate(t *testing.T) {
 	p, client, server := connect(t)
 	p.Set(proxy.Stalled)

@@ -57,8 +57,10 @@ func (c Config) kafkaInput() kafka.SourceConfig {
 	}
 }
 
-func (c Config) kafkaSink() connector.Sink {
-	return kafka.NewSink(kafka.SinkConfig{Brokers: []string{c.Kafka}, Topic: client.Output, Options: []kgo.Opt{c.throughProxy()}})
+func (c Config) kafkaSink() connector.Sink { return c.topicSink(client.Output) }
+
+func (c Config) topicSink(topic string) connector.Sink {
+	return kafka.NewSink(kafka.SinkConfig{Brokers: []string{c.Kafka}, Topic: topic, Options: []kgo.Opt{c.throughProxy()}})
 }
 
 // throughProxy keeps a client from the address that the broker advertises.

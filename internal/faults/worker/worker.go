@@ -23,6 +23,18 @@ const (
 	RabbitMQ    Route = "rabbitmq"
 	Bridge      Route = "bridge"
 	CommitEarly Route = "commit-early"
+	Outbox      Route = "outbox"
+)
+
+// Role is the part of a route that a worker runs.
+type Role string
+
+// The roles. [Outbox] has the last three, and every other route the first.
+const (
+	Whole     Role = "worker"
+	Publisher Role = "publisher"
+	Relay     Role = "relay"
+	Consumer  Role = "consumer"
 )
 
 // Config is what the suite tells a worker.
@@ -31,12 +43,22 @@ type Config struct {
 	ID int
 	// Route selects the connectors.
 	Route Route
-	// Kafka and RabbitMQ are the address and the URL of the worker's proxies.
-	Kafka, RabbitMQ string
+	// Role selects the part of the route.
+	Role Role
+	// Kafka is the address of one of the worker's proxies, and the others are URLs.
+	Kafka, RabbitMQ, Postgres string
 }
 
-// Run runs the worker's pipeline until ctx is done.
+// Run runs the worker until ctx is done.
 func Run(ctx context.Context, c Config) error {
+	switch c.Role {
+	case Publisher:
+		return c.publish(ctx)
+	case Relay:
+		return c.relay(ctx)
+	case Consumer:
+		return c.consume(ctx)
+	}
 	stages, err := c.stages()
 	if err != nil {
 		return err
@@ -53,6 +75,8 @@ type item struct {
 	Key    string `json:"key"`
 	Branch int    `json:"branch"`
 	Worker int    `json:"worker"`
+	// Transaction is the one that published the item, if it is an event.
+	Transaction string `json:"transaction,omitempty"`
 }
 
 // One message in stragglerEvery outlasts several commits while later ones finish.
@@ -61,6 +85,12 @@ const (
 	stragglerEvery = 499
 	stragglerDelay = 3 * commitInterval
 )
+
+func (it item) straggle() {
+	if it.N%stragglerEvery == 0 {
+		time.Sleep(stragglerDelay)
+	}
+}
 
 // fork sends every message through two branches, each with a sink of its own.
 func (c Config) fork(source connector.Source, sink func() connector.Sink) []topology.AnyStage {
@@ -71,9 +101,7 @@ func (c Config) fork(source connector.Source, sink func() connector.Sink) []topo
 		direct = topology.NewChannel[item]("direct")
 	)
 	straggle := func(_ context.Context, it item) (item, error) {
-		if it.N%stragglerEvery == 0 {
-			time.Sleep(stragglerDelay)
-		}
+		it.straggle()
 		it.Branch, it.Worker = 0, c.ID
 		return it, nil
 	}
