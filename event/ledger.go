@@ -3,6 +3,7 @@ package event
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/braid-go/braid/event/store"
@@ -35,7 +36,15 @@ type ledger struct {
 // changes gathers moves, so that those that are alike take one statement.
 type changes struct {
 	moves map[[2]store.Progress][]int64
+	parks []parking
 	steps []store.Step
+}
+
+// parking is a move whose step is noted only if it happens, since a receipt may have come first.
+type parking struct {
+	seq      int64
+	from, to store.Progress
+	step     store.Step
 }
 
 func (c *changes) move(seq int64, from, to store.Progress) {
@@ -47,7 +56,7 @@ func (c *changes) move(seq int64, from, to store.Progress) {
 }
 
 func (c *changes) apply(ctx context.Context, s store.Store) error {
-	if len(c.moves) == 0 {
+	if len(c.moves)+len(c.parks) == 0 {
 		return nil
 	}
 	return s.Transact(ctx, func(ctx context.Context) error {
@@ -56,7 +65,17 @@ func (c *changes) apply(ctx context.Context, s store.Store) error {
 				return err
 			}
 		}
-		return s.Note(ctx, c.steps...)
+		steps := slices.Clip(c.steps)
+		for _, p := range c.parks {
+			moved, err := s.Move(ctx, p.from, p.to, p.seq)
+			if err != nil {
+				return err
+			}
+			if moved > 0 && p.step.EventID != "" {
+				steps = append(steps, p.step)
+			}
+		}
+		return s.Note(ctx, steps...)
 	})
 }
 
@@ -74,9 +93,14 @@ func (l ledger) record(ctx context.Context, ended []*parcel) error {
 			continue
 		}
 		to, what := l.after(p, now)
-		c.move(p.seq, store.Progress{Attempts: p.attempts}, to)
-		if id := header(p.record().Headers, headerID); id != "" && noted(to.Attempts) {
-			c.steps = append(c.steps, store.Step{EventID: id, At: now, What: what, Route: l.route, Err: to.Err})
+		from := store.Progress{Attempts: p.attempts}
+		step := store.Step{EventID: header(p.record().Headers, headerID), At: now, What: what, Route: l.route, Err: to.Err}
+		if to.State == store.Parked {
+			c.parks = append(c.parks, parking{p.seq, from, to, step})
+			continue
+		}
+		if c.move(p.seq, from, to); step.EventID != "" && noted(to.Attempts) {
+			c.steps = append(c.steps, step)
 		}
 	}
 	err := l.Finish(ctx, finished...)
@@ -117,9 +141,11 @@ func (l ledger) revive(ctx context.Context, now time.Time) (more bool, err error
 		to := store.Progress{State: store.Pending, Attempts: d.Attempts, Err: d.Err}
 		if d.State == store.Awaiting && d.Attempts >= l.config.Resend.Attempts {
 			to.State, to.Err = store.Parked, "not every consumer has reported success"
-			c.steps = append(c.steps, store.Step{EventID: d.EventID, At: now, What: stepParked, Route: l.route, Err: to.Err})
+			step := store.Step{EventID: d.EventID, At: now, What: stepParked, Route: l.route, Err: to.Err}
+			c.parks = append(c.parks, parking{d.Seq, d.Progress, to, step})
+		} else {
+			c.move(d.Seq, d.Progress, to)
 		}
-		c.move(d.Seq, d.Progress, to)
 	}
 	return len(due) == reviveBatch, c.apply(ctx, l.Store)
 }

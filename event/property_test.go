@@ -116,7 +116,7 @@ func checkRelay(t *testing.T, seed uint64) {
 		return nil
 	}
 	var stuck, calm atomic.Bool
-	refuse := refusing("stuck", &stuck)
+	refuse := refusing(&stuck)
 	out := broker{after: mishap, before: func(ctx context.Context, r message.Record) error {
 		if err := refuse(ctx, r); err != nil {
 			return err

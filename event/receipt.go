@@ -68,8 +68,8 @@ func (b *Bus) sendReceipt(publisher string, r receipt) (err error) {
 	if err != nil {
 		return err
 	}
-	headers := append(record.Headers, message.Header{Key: headerPublisher, Value: []byte(publisher)})
-	_, err = b.inlets[b.config.Receipts].Submit(ctx, message.New(p.call(nil)).WithTarget(message.Target{Headers: headers}))
+	record.Headers = append(record.Headers, message.Header{Key: headerPublisher, Value: []byte(publisher)})
+	_, err = b.inlets[b.config.Receipts].Submit(ctx, message.New(p.call(nil)).WithTarget(message.Target{Headers: record.Headers}))
 	return err
 }
 

@@ -75,9 +75,12 @@ func TestReceiptBeforeSendIsRecorded(t *testing.T) {
 					<-time.After(time.Second)
 					return confirmation
 				}}
-				r := newRig(t, publishing(memstore.New(), &out, receipts.Source(), "billing")).run()
+				c := publishing(memstore.New(), &out, receipts.Source(), "billing")
+				c.Outbox.Resend.Attempts = 1
+				r := newRig(t, c).run()
 				id := r.publish(placed{})
 				pass(time.Minute)
+				assert.NotContains(t, r.history(id), "parked")
 				assert.Equal(t, "handled billing", r.history(id)[1])
 				assert.True(t, r.status(id).Finished())
 				assert.Len(t, out.ids(), 1)
@@ -156,7 +159,8 @@ func TestParkedEventsStarveNoRetry(t *testing.T) {
 			parked[d.EventID] = true
 		}
 		assert.Len(t, parked, 1000)
-		for range r.Parked(t.Context()) {
+		for _, err := range r.Parked(t.Context()) {
+			assert.NoError(t, err)
 			break
 		}
 	})

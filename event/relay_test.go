@@ -20,11 +20,11 @@ import (
 	"github.com/braid-go/braid/message"
 )
 
-// refusing returns a hook that refuses the events whose ID is id, while stuck is set.
-func refusing(id string, stuck *atomic.Bool) func(context.Context, message.Record) error {
+// refusing returns a hook that refuses the event with the ID "stuck", while stuck is set.
+func refusing(stuck *atomic.Bool) func(context.Context, message.Record) error {
 	stuck.Store(true)
 	return func(_ context.Context, r message.Record) error {
-		if stuck.Load() && header(r, "ce_id") == id {
+		if stuck.Load() && header(r, "ce_id") == "stuck" {
 			return ack.Permanent(errBoom)
 		}
 		return nil
@@ -84,7 +84,7 @@ func TestStopHandsRouteOver(t *testing.T) {
 func TestRelayNeverGivesUpAndStuckKeyDelaysNoOther(t *testing.T) {
 	bubble(t, func(t *testing.T) {
 		var stuck atomic.Bool
-		out := broker{before: refusing("stuck", &stuck)}
+		out := broker{before: refusing(&stuck)}
 		c := outbox(memstore.New(), &out)
 		c.Outbox.Poll = time.Second
 		r := newRig(t, c)
@@ -115,7 +115,7 @@ func TestRelayNeverGivesUpAndStuckKeyDelaysNoOther(t *testing.T) {
 
 func TestDiscardFreesKey(t *testing.T) {
 	bubble(t, func(t *testing.T) {
-		out := broker{before: refusing("stuck", new(atomic.Bool))}
+		out := broker{before: refusing(new(atomic.Bool))}
 		r := newRig(t, outbox(memstore.New(), &out)).run()
 		r.publish(placed{Key: "a"}, event.WithID("stuck"))
 		next := r.publish(placed{Key: "a"})
@@ -281,7 +281,7 @@ func TestCleanUp(t *testing.T) {
 	bubble(t, func(t *testing.T) {
 		var purges list[time.Time]
 		var failed atomic.Bool
-		out := broker{before: refusing("stuck", new(atomic.Bool))}
+		out := broker{before: refusing(new(atomic.Bool))}
 		c := outbox(gated(func(_ context.Context, call string) error {
 			if !strings.HasPrefix(call, "Purge") {
 				return nil
