@@ -26,7 +26,8 @@ type Bus struct {
 	nested   topology.Inlet[Call]            // for the internal events that handlers publish
 	handling *syncx.Lock                     // has Concurrency places
 	wakeups  []syncx.Bell                    // of the relays
-	notify   syncx.Bell                      // asks for other instances to be woken
+	woken    syncx.Signal
+	notify   syncx.Bell // asks for other instances to be woken
 	parts    [phases][]*part
 
 	mu      sync.Mutex // for subscribing, and for the parts' pipelines
@@ -206,17 +207,22 @@ func (b *Bus) Transact(ctx context.Context, f func(context.Context) error) error
 	return err
 }
 
-// queuedKey finds the flag that says whether a transaction has made work for the relay.
+// queuedKey finds the flag that says whether a transaction has made work for the relay or a projection.
 type queuedKey struct{}
 
-// Wake has the relay look for deliveries now, and not at its next poll. Call it after
-// committing a transaction of your own. It does not block.
+// Wake has the relay and the projections look for work now, and not at their next poll.
+// Call it after committing a transaction of your own. It does not block.
 func (b *Bus) Wake() {
 	b.wakeRelays()
 	b.notify.Ring()
 }
 
+// Woken returns a channel that the next [Bus.Wake] closes, also one on another instance
+// that [Outbox.Wakeups] carries here. It is for code that polls the store.
+func (b *Bus) Woken() <-chan struct{} { return b.woken.C() }
+
 func (b *Bus) wakeRelays() {
+	b.woken.Fire()
 	for _, relay := range b.wakeups {
 		relay.Ring()
 	}

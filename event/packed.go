@@ -19,6 +19,7 @@ var errPacked = errors.New("the stored event is damaged, or was written by a lat
 // packed is a stored record, taken apart as far as the relay needs.
 type packed struct {
 	handled             bool
+	count               int32 // of the headers
 	key, headers, value []byte
 }
 
@@ -45,7 +46,7 @@ func unpack(data []byte) (p packed, err error) {
 			*field = value
 		}
 	}
-	for rest := p.headers; len(rest) > 0; {
+	for rest := p.headers; len(rest) > 0; p.count++ {
 		if _, _, rest = cutHeader(rest); rest == nil {
 			return packed{}, errPacked
 		}
@@ -67,12 +68,20 @@ func cutHeader(data []byte) (name, value, rest []byte) {
 }
 
 func (p *packed) record() message.Record {
-	headers, text := make(message.Headers, 0, 8), string(p.headers) // The names share one allocation.
+	headers := make(message.Headers, 0, p.count)
 	for rest := p.headers; len(rest) > 0; {
 		var name, value []byte
 		name, value, rest = cutHeader(rest)
-		at := cap(p.headers) - cap(name)
-		headers = append(headers, message.Header{Key: text[at : at+len(name)], Value: slices.Clip(value)})
+		headers = append(headers, message.Header{Key: headerName(name, len(headers)), Value: slices.Clip(value)})
 	}
 	return message.Record{Key: p.key, Headers: headers, Value: p.value}
+}
+
+// headerName spares an allocation for the headers that every event begins with.
+func headerName(name []byte, index int) string {
+	usual := [...]string{headerSpec, headerID, headerType, headerSource, headerTime, headerContentType}
+	if index < len(usual) && usual[index] == string(name) {
+		return usual[index]
+	}
+	return string(name)
 }

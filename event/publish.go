@@ -41,9 +41,9 @@ type Publication struct {
 	body   []byte
 	sends  []send // one for each route, or none if the event is in the outbox
 
-	depth    int  // how many handlers in a row have led to it
-	optional bool // it need not have a handler
-	receipt  bool // a failure goes to the publisher, who will send the event again
+	depth    int32 // how many handlers in a row have led to it
+	optional bool  // it need not have a handler
+	receipt  bool  // a failure goes to the publisher, who will send the event again
 
 	// These spare most events two allocations.
 	oneSend [1]send
@@ -134,25 +134,13 @@ func (b *Bus) prepare(ctx context.Context, p *Publication, cause *cause, options
 // launch stores the event if it must be, and begins its direct sends.
 func (b *Bus) launch(ctx context.Context, p *Publication, cause *cause) (err error) {
 	queued := p.kind.guarantee >= Sent || store.Tx(ctx) != nil
-	stored, external := queued || p.kind.stored(), slices.ContainsFunc(p.routes, isExternal)
-	if stored || external {
-		if p.body, err = p.encode(ctx); err != nil {
+	stored := queued || p.kind.stored()
+	var r message.Record
+	if stored || slices.ContainsFunc(p.routes, isExternal) {
+		if r, err = b.serialize(ctx, p, stored, queued); err != nil || queued {
 			return err
 		}
 	}
-	var r message.Record
-	if stored {
-		err = b.Transact(ctx, func(ctx context.Context) (err error) {
-			r, err = b.save(ctx, p, queued)
-			return err
-		})
-	} else if external {
-		r, err = b.record(ctx, &p.event.Attributes, p.kind, p.body)
-	}
-	if err != nil || queued {
-		return err
-	}
-
 	p.sends = p.oneSend[:0]
 	begun := stored
 	for _, route := range p.routes {
@@ -170,6 +158,21 @@ func (b *Bus) launch(ctx context.Context, p *Publication, cause *cause) (err err
 		return nil
 	}
 	return err
+}
+
+// serialize returns the event's record, and stores it if it is to be.
+func (b *Bus) serialize(ctx context.Context, p *Publication, stored, queued bool) (r message.Record, err error) {
+	if p.body, err = p.encode(ctx); err != nil {
+		return r, err
+	}
+	if !stored {
+		return b.record(ctx, &p.event.Attributes, p.kind, p.body)
+	}
+	err = b.Transact(ctx, func(ctx context.Context) (err error) {
+		r, err = b.save(ctx, p, queued)
+		return err
+	})
+	return r, err
 }
 
 func isExternal(route string) bool { return route != Internal }
@@ -196,9 +199,9 @@ func (b *Bus) save(ctx context.Context, p *Publication, queued bool) (r message.
 		if stored.Routes = slices.Clone(p.routes); slices.ContainsFunc(p.routes, isExternal) {
 			stored.Consumers = k.consumers
 		}
-		if flag, ok := ctx.Value(queuedKey{}).(*atomic.Bool); ok {
-			flag.Store(true)
-		}
+	}
+	if flag, ok := ctx.Value(queuedKey{}).(*atomic.Bool); ok && (stored.Routes != nil || k.versioned) {
+		flag.Store(true)
 	}
 	return r, b.config.Store.Append(ctx, stored)
 }

@@ -69,6 +69,7 @@ type openRelay struct {
 	holder  string
 	renewed time.Time // when the lease was last asked for
 	leased  bool
+	revived time.Time // when it last looked for what is due
 
 	timer  *time.Timer
 	polled bool // the timer has fired
@@ -111,9 +112,11 @@ func (o *openRelay) poll(ctx context.Context) (err error) {
 		o.renewed = now
 	}
 	more := false
-	if o.leased && o.polled {
+	if o.leased && o.polled && now.Sub(o.revived) >= min(time.Second, o.config.Resend.Initial/2, o.config.ReceiptTimeout/2) {
 		if more, err = o.ledger.revive(ctx, now); err != nil {
 			return err
+		} else if !more {
+			o.revived = now
 		}
 	}
 	if o.wanted = o.leased; o.leased && o.hold.hasRoom() {

@@ -266,7 +266,7 @@ func TestDamagedRecordHoldsBackOnlyItsKey(t *testing.T) {
 				assert.Equal(t, []string{other}, out.ids())
 				assert.Contains(t, r.status("bad").Deliveries[0].Err, "damaged")
 				assert.Contains(t, r.log.String(), "damaged")
-				_, err := r.Decode(t.Context(), e)
+				_, _, err := r.Resume(t.Context(), e)
 				assert.ErrorContains(t, err, "damaged")
 
 				require.NoError(t, r.Discard(t.Context(), "bad"))

@@ -138,15 +138,20 @@ func (k *kind) decode(ctx context.Context, r message.Record) (any, error) {
 	return payload, nil
 }
 
-// Decode returns the event that a store holds. Its payload is nil if its type is not registered.
-func (b *Bus) Decode(ctx context.Context, stored store.Event) (e Envelope[any], err error) {
+// Resume returns the event that a store holds, whose payload is nil if its type is not
+// registered. The context continues the event's trace and its process.
+func (b *Bus) Resume(ctx context.Context, stored store.Event) (context.Context, Envelope[any], error) {
+	var e Envelope[any]
 	p, err := unpack(stored.Record)
 	if err != nil {
-		return e, err
+		return ctx, e, err
 	}
-	r := p.record()
+	r, trace := p.record(), propagation.MapCarrier{}
 	if e.Attributes, err = attributes(r); err == nil && b.byName[e.Type] != nil {
 		e.Payload, err = b.byName[e.Type].decode(ctx, r)
 	}
-	return e, err
+	for _, name := range b.config.Propagator.Fields() {
+		trace[name] = header(r.Headers, name)
+	}
+	return &cause{Context: b.config.Propagator.Extract(ctx, trace), bus: b, call: Call{Envelope: &e}, ended: true}, e, err
 }

@@ -52,7 +52,7 @@ func TestGoldenFormats(t *testing.T) {
 		entries, err := c.Store.Load(ctx, "id")
 		require.NoError(t, err)
 		assert.Equal(t, goldenRecord, string(entries[0].Record))
-		decoded, err := r.Decode(ctx, store.Event{Record: []byte(goldenRecord)})
+		_, decoded, err := r.Resume(ctx, store.Event{Record: []byte(goldenRecord)})
 		require.NoError(t, err)
 		assert.Equal(t, placed{Key: "k", N: 7}, decoded.Payload)
 
@@ -81,7 +81,7 @@ func FuzzDecode(f *testing.F) {
 	bus, err := event.NewBus(event.Config{Service: "orders", Types: types(placedType(event.None))})
 	require.NoError(f, err)
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if e, err := bus.Decode(t.Context(), store.Event{Record: data}); err == nil {
+		if _, e, err := bus.Resume(t.Context(), store.Event{Record: data}); err == nil {
 			assert.NotEmpty(t, e.ID)
 		}
 	})

@@ -51,7 +51,6 @@ func (p *Projection) serve(ctx context.Context, id store.SubscriptionID, goOn fu
 		}
 		if read = longRead; a.applied {
 			applied, read = applied+1, shortRead
-			running.wake(p.bus)
 		}
 		if !a.more {
 			break
@@ -113,7 +112,7 @@ func (p *Projection) apply(ctx context.Context, subscriber string, stored store.
 		ctx, cancel = context.WithTimeout(ctx, p.config.Timeout)
 		defer cancel()
 	}
-	e, err := p.bus.Decode(ctx, stored)
+	ctx, e, err := p.bus.Resume(ctx, stored)
 	if err != nil {
 		return err
 	}

@@ -52,7 +52,6 @@ func fanOut(b *testing.B, s store.Store, subscribers int) {
 	for b.Loop() {
 		owed.Add(subscribers)
 		must(bus.Publish(ctx, renamed{"w", "a"}))
-		p.Wake()
 		owed.Wait()
 	}
 	b.ReportMetric(float64(b.Elapsed().Microseconds())/float64(b.N*subscribers), "µs/subscriber")

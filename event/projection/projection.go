@@ -12,7 +12,6 @@ import (
 	"github.com/braid-go/braid/codec"
 	"github.com/braid-go/braid/event"
 	"github.com/braid-go/braid/event/store"
-	"github.com/braid-go/braid/internal/syncx"
 	"github.com/braid-go/braid/message"
 	"github.com/braid-go/braid/pipeline"
 	"github.com/braid-go/braid/topology"
@@ -26,7 +25,6 @@ type Projection struct {
 	handlers map[string]Handler // by the name of their event
 	topology *topology.Topology
 
-	wake    syncx.Bell
 	serving claims
 	paused  atomic.Bool
 
@@ -40,7 +38,7 @@ func New(bus *event.Bus, config Config) (*Projection, error) {
 	if bus == nil || bus.Store() == nil {
 		return nil, fmt.Errorf("projection %q needs a bus that has a store", config.Name)
 	}
-	p := &Projection{config: config.withDefaults(), bus: bus, store: bus.Store(), wake: syncx.NewBell()}
+	p := &Projection{config: config.withDefaults(), bus: bus, store: bus.Store()}
 	var err error
 	p.handlers, err = byTypeName(bus, config.Handlers)
 	if err = errors.Join(p.config.check(), err); err == nil {
@@ -77,7 +75,6 @@ func (p *Projection) Run(ctx context.Context) error {
 		p.mu.Unlock()
 		return fmt.Errorf("projection %q is running already", p.config.Name)
 	}
-	defer running.add(p)()
 	started := pipeline.Start(ctx, p.topology, p.config.Pipeline)
 	if p.pipeline = started; p.paused.Load() {
 		started.Pause()
@@ -116,7 +113,7 @@ func (p *Projection) Pause() { p.setPaused(true, (*pipeline.Pipeline).Pause) }
 // Resume ends a pause.
 func (p *Projection) Resume() {
 	p.setPaused(false, (*pipeline.Pipeline).Resume)
-	p.Wake()
+	p.bus.Wake()
 }
 
 func (p *Projection) setPaused(paused bool, tell func(*pipeline.Pipeline)) {
@@ -126,10 +123,6 @@ func (p *Projection) setPaused(paused bool, tell func(*pipeline.Pipeline)) {
 		tell(p.pipeline)
 	}
 }
-
-// Wake has the projection look for due subscriptions now, and not at its next poll.
-// It may follow a commit that has published or subscribed. It does not block.
-func (p *Projection) Wake() { p.wake.Ring() }
 
 // Health examines the projection's pipeline. A subscription that fails does not
 // show in it: see [Projection.Status].

@@ -28,7 +28,7 @@ func (s source) Info() connector.Info {
 }
 
 func (s source) Open(_ context.Context, feed connector.Feed) (connector.Reader, error) {
-	return &reader{Projection: s.Projection, to: feed.Assign(connector.Partition{Topic: s.config.Name}), hold: newHold(), wanted: true}, nil
+	return &reader{Projection: s.Projection, to: feed.Assign(connector.Partition{Topic: s.config.Name}), hold: newHold(), woken: s.bus.Woken(), wanted: true}, nil
 }
 
 // reader is a source in one run. Only Read uses its fields, but for the hold.
@@ -37,6 +37,7 @@ type reader struct {
 	to   connector.Assignment
 	hold *hold
 
+	woken  <-chan struct{}
 	wanted bool      // something may have become due since the last query
 	rested time.Time // when the next query may be
 	polled time.Time // when it must be
@@ -61,8 +62,8 @@ func (r *reader) Read(ctx context.Context) error {
 			timer = time.After(wait)
 		}
 		select {
-		case <-r.wake:
-			r.wanted = true
+		case <-r.woken:
+			r.woken, r.wanted = r.bus.Woken(), true
 		case <-r.hold.changed:
 		case <-timer:
 		case <-ctx.Done():

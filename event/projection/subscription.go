@@ -51,7 +51,7 @@ func (p *Projection) Subscribe(ctx context.Context, s Subscription) error {
 		return fmt.Errorf("projection %q: subscribe: %w", p.config.Name, err)
 	}
 	if store.Tx(ctx) == nil {
-		p.Wake()
+		p.bus.Wake()
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"fmt"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -88,6 +89,8 @@ func BenchmarkDrain(b *testing.B) {
 			o.fill(b.N)
 			j.exec("ANALYZE")
 			j.exec("CHECKPOINT")
+			runtime.GC()
+			b.ReportAllocs()
 			b.ResetTimer()
 			stop := o.relay(func([]byte) { delivered.add(1) })
 			<-delivered.done
