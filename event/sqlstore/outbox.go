@@ -2,6 +2,7 @@ package sqlstore
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/braid-go/braid/event/store"
@@ -89,6 +90,9 @@ func (s *Store) Move(ctx context.Context, from, to store.Progress, seqs ...int64
 	return len(matched), err
 }
 
+// longRun is how many consecutive deliveries are worth a statement that descends the index only once.
+const longRun = 256
+
 // Finish implements [store.Outbox].
 func (s *Store) Finish(ctx context.Context, seqs ...int64) error {
 	if len(seqs) == 0 {
@@ -98,7 +102,23 @@ func (s *Store) Finish(ctx context.Context, seqs ...int64) error {
 		_, err := s.exec(ctx, s.sql(s.dialect.finishAll, "["+joinNumbers(seqs)+"]"))
 		return err
 	}
-	deletes := s.withNumbers("DELETE FROM braid_deliveries WHERE seq "+list, seqs)
+	var (
+		deletes []statement
+		singles []int64
+	)
+	for rest := slices.Sorted(slices.Values(seqs)); len(rest) > 0; {
+		n := 1
+		for n < len(rest) && rest[n] == rest[n-1]+1 {
+			n++
+		}
+		if n >= longRun {
+			deletes = append(deletes, s.sql("DELETE FROM braid_deliveries WHERE seq BETWEEN ? AND ?", rest[0], rest[n-1]))
+		} else {
+			singles = append(singles, rest[:n]...)
+		}
+		rest = rest[n:]
+	}
+	deletes = append(deletes, s.withNumbers("DELETE FROM braid_deliveries WHERE seq "+list, singles)...)
 	return s.indexed(ctx, func(ctx context.Context) error {
 		_, err := s.exec(ctx, deletes...)
 		return err
