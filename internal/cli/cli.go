@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime"
 	"runtime/debug"
 	"strings"
 	"syscall"
@@ -40,7 +41,7 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(replicateCommand())
+	root.AddCommand(replicateCommand(), serveCommand())
 	root.SetArgs(append([]string{}, args...)) // Cobra takes nil to mean os.Args.
 	root.SetOut(stdout)
 	root.SetErr(stderr)
@@ -59,3 +60,20 @@ func version() string {
 }
 
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
+
+func onlyFlags(cmd *cobra.Command, args []string) error {
+	if len(args) > 0 { // They are not quoted, since one may be a password.
+		return fmt.Errorf("%s takes only flags: separate brokers with commas, and see --help", cmd.Name())
+	}
+	return nil
+}
+
+// ballast is counted as live by the collector until it is released, but is never touched. A
+// pipeline keeps little and allocates fast, so without it a fifth of the CPU goes on collections.
+func ballast() (release func()) {
+	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
+		return func() {}
+	}
+	weight := make([]byte, 160<<20)
+	return func() { runtime.KeepAlive(weight) }
+}

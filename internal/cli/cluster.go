@@ -31,9 +31,9 @@ var logins = map[string]login{
 // clusterFlags say how to reach one cluster. No flag takes a password, since
 // anyone on the machine can read a command line.
 type clusterFlags struct {
-	prefix  string
-	brokers []string
-	topic   string
+	prefix, brokersFlag string
+	brokers             []string
+	topic               string
 
 	tls           bool
 	ca, cert, key string
@@ -43,8 +43,13 @@ type clusterFlags struct {
 }
 
 func (f *clusterFlags) register(flags *pflag.FlagSet, prefix, role string) {
-	f.prefix, f.sasl.among = prefix, logins
+	f.brokersFlag = "--" + prefix + "-brokers"
 	flags.StringSliceVar(&f.brokers, prefix+"-brokers", nil, "the "+role+"'s `addresses`, as host:port separated by commas")
+	f.registerSecurity(flags, prefix)
+}
+
+func (f *clusterFlags) registerSecurity(flags *pflag.FlagSet, prefix string) {
+	f.prefix, f.sasl.among = prefix, logins
 	flags.BoolVar(&f.tls, prefix+"-tls", false, "use TLS, which the next three flags imply")
 	flags.StringVar(&f.ca, prefix+"-tls-ca", "", "a PEM `file` of the authorities to trust (default: the system's)")
 	flags.StringVar(&f.cert, prefix+"-tls-cert", "", "a PEM `file` with the client's certificate")
@@ -66,7 +71,7 @@ func (f *clusterFlags) endpoint() (replicate.Endpoint, error) {
 		address = strings.TrimSpace(address)
 		// The address is not quoted, since a URL may hold a password.
 		if address == "" || strings.ContainsAny(address, "/@ ") || kgo.ValidateOpts(kgo.SeedBrokers(address)) != nil {
-			return e, fmt.Errorf("%s takes host:port, or several separated by commas, with no scheme or login", f.flag("brokers"))
+			return e, fmt.Errorf("%s takes host:port, or several separated by commas, with no scheme or login", f.brokersFlag)
 		}
 		e.Brokers = append(e.Brokers, address)
 	}
@@ -99,7 +104,7 @@ func (f *clusterFlags) tlsConfig() (*tls.Config, error) {
 		}
 	}
 	if f.cert != "" || f.key != "" {
-		pair, err := f.keyPair()
+		pair, err := readKeyPair(f.flag("tls-cert"), f.cert, f.flag("tls-key"), f.key)
 		if err != nil {
 			return nil, err
 		}
@@ -108,16 +113,15 @@ func (f *clusterFlags) tlsConfig() (*tls.Config, error) {
 	return config, nil
 }
 
-func (f *clusterFlags) keyPair() (pair tls.Certificate, err error) {
-	certFlag, keyFlag := f.flag("tls-cert"), f.flag("tls-key")
-	if err := checkGiven(need{certFlag, f.cert != ""}, need{keyFlag, f.key != ""}); err != nil {
+func readKeyPair(certFlag, certFile, keyFlag, keyFile string) (pair tls.Certificate, err error) {
+	if err := checkGiven(need{certFlag, certFile != ""}, need{keyFlag, keyFile != ""}); err != nil {
 		return pair, err
 	}
-	cert, err := readText(certFlag, f.cert)
+	cert, err := readText(certFlag, certFile)
 	if err != nil {
 		return pair, err
 	}
-	key, err := readText(keyFlag, f.key)
+	key, err := readText(keyFlag, keyFile)
 	if err != nil {
 		return pair, err
 	}
@@ -132,21 +136,30 @@ func (f *clusterFlags) mechanism() (sasl.Mechanism, error) {
 		return nil, err
 	}
 	fileFlag := f.flag("sasl-password-file")
-	password := os.Getenv(f.passwordVariable())
-	if f.passwordFile != "" {
-		text, err := readText(fileFlag, f.passwordFile)
-		if err != nil {
-			return nil, err
-		}
-		line, rest, _ := strings.Cut(strings.ReplaceAll(string(text), "\r", "\n"), "\n")
-		if password = line; password == "" || strings.TrimSpace(rest) != "" {
-			return nil, fmt.Errorf("the file of %s must hold the password alone, on one line", fileFlag)
-		}
+	password, err := readSecret(f.passwordVariable(), fileFlag, f.passwordFile)
+	if err != nil {
+		return nil, err
 	}
 	if password == "" {
 		return nil, fmt.Errorf("%s needs a password: set %s, or give %s", f.flag("sasl"), f.passwordVariable(), fileFlag)
 	}
 	return f.sasl.value()(f.user, password), nil
+}
+
+// readSecret returns the one line of a flag's file, or if there is none, the value of a variable.
+func readSecret(variable, flag, path string) (string, error) {
+	if path == "" {
+		return os.Getenv(variable), nil
+	}
+	text, err := readText(flag, path)
+	if err != nil {
+		return "", err
+	}
+	line, rest, _ := strings.Cut(strings.ReplaceAll(string(text), "\r", "\n"), "\n")
+	if line == "" || strings.TrimSpace(rest) != "" {
+		return "", fmt.Errorf("the file of %s must hold the secret alone, on one line", flag)
+	}
+	return line, nil
 }
 
 // readText reads a flag's file as UTF-8, or as its byte order mark says. Errors

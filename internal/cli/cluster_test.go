@@ -135,7 +135,7 @@ func TestPasswordFiles(t *testing.T) {
 	}
 	for _, content := range []string{"", "\n", "me\npassword"} {
 		_, err := read(file(t, content))
-		assert.ErrorContains(t, err, "the password alone", "%q", content)
+		assert.ErrorContains(t, err, "the secret alone", "%q", content)
 	}
 	_, err := read("")
 	assert.ErrorContains(t, err, "set BRAID_FROM_SASL_PASSWORD")

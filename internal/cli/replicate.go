@@ -3,11 +3,8 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
-	"os"
-	"runtime"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -47,12 +44,7 @@ func replicateCommand() *cobra.Command {
 		Short:   "Copy a Kafka topic to another cluster or topic",
 		Long:    replicateHelp,
 		Example: "  braid replicate --from-brokers old:9092 --to-brokers new:9092 --topic orders --group move-orders",
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) > 0 { // They are not quoted, since one may be a password.
-				return errors.New("replicate takes only flags: separate brokers with commas, and see --help")
-			}
-			return nil
-		},
+		Args:    onlyFlags,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			config, err := f.config()
 			if err != nil {
@@ -99,14 +91,8 @@ func checkTopic(flag, name string) error {
 	return nil
 }
 
-// heapBallast is counted as live by the collector, but never touched. A copy keeps
-// little and allocates fast, so without it a fifth of the CPU goes on collections.
-const heapBallast = 160 << 20
-
 func runReplicate(ctx context.Context, config replicate.Config, out *console) error {
-	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
-		defer runtime.KeepAlive(make([]byte, heapBallast))
-	}
+	defer ballast()()
 	config.Logger = slog.New(slog.NewTextHandler(out, nil))
 	began := time.Now()
 	running, err := replicate.Start(ctx, config)

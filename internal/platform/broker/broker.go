@@ -1,0 +1,178 @@
+// Package broker is the platform's Kafka cluster, embedded or not, and what the API tells of its topics.
+package broker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/braid-go/braid/ack"
+	"github.com/braid-go/braid/connector/kafka"
+)
+
+// patience is how long a question to the cluster may take.
+const patience = 10 * time.Second
+
+// Config says how to reach a cluster.
+type Config struct {
+	Brokers []string
+	// Options configure the clients: TLS, SASL and the like.
+	Options []kgo.Opt
+	// Partitions is how many a topic gets that the platform creates.
+	Partitions int32
+	// SessionTimeout is how long a dead consumer keeps its partitions. Zero means 10 s.
+	SessionTimeout time.Duration
+}
+
+// Cluster is a Kafka cluster. It is safe for concurrent use.
+type Cluster struct {
+	config Config
+	client *kgo.Client
+	admin  *kadm.Client
+}
+
+// Connect returns a cluster. It does no I/O.
+func Connect(config Config) (*Cluster, error) {
+	c := &Cluster{config: config}
+	var err error
+	if c.client, err = c.newClient(kgo.MetadataMinAge(10 * time.Millisecond)); err != nil {
+		return nil, err
+	}
+	c.admin = kadm.NewClient(c.client)
+	return c, nil
+}
+
+func (c *Cluster) newClient(options ...kgo.Opt) (*kgo.Client, error) {
+	return kgo.NewClient(slices.Concat([]kgo.Opt{kgo.SeedBrokers(c.config.Brokers...)}, c.config.Options, options)...)
+}
+
+// Close closes the cluster's own client.
+func (c *Cluster) Close() { c.client.Close() }
+
+// Source returns a source of the topics, from their earliest records if the group is new.
+func (c *Cluster) Source(group string, topics ...string) *kafka.Source {
+	session := cmp.Or(c.config.SessionTimeout, 10*time.Second)
+	return kafka.NewSource(kafka.SourceConfig{
+		Brokers: c.config.Brokers, Topics: topics, Group: group,
+		Options: slices.Concat(c.config.Options, []kgo.Opt{kgo.SessionTimeout(session), kgo.HeartbeatInterval(session / 10)}),
+	})
+}
+
+// Sink returns a sink for a topic, which sends at once and batches what gathers meanwhile.
+func (c *Cluster) Sink(topic string) *kafka.Sink {
+	return kafka.NewSink(kafka.SinkConfig{Brokers: c.config.Brokers, Topic: topic, Linger: -1, Options: c.config.Options})
+}
+
+// ask gives a request its time, and marks its error as unavailable unless the cluster has refused it for good.
+func ask[T any](ctx context.Context, what string, request func(context.Context) (T, error)) (T, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	answer, err := request(ctx)
+	if err == nil {
+		return answer, nil
+	}
+	err = fmt.Errorf("%s: %w", what, err)
+	if refusal, ok := errors.AsType[*kerr.Error](err); !ok || refusal.Retriable {
+		err = ack.Unavailable(err)
+	}
+	return answer, err
+}
+
+// Ping says why no broker answers.
+func (c *Cluster) Ping(ctx context.Context) error {
+	_, err := ask(ctx, "reach Kafka", func(ctx context.Context) (any, error) { return nil, c.client.Ping(ctx) })
+	return err
+}
+
+// Topics returns the names of the topics in order, less Kafka's and the platform's own.
+func (c *Cluster) Topics(ctx context.Context) ([]string, error) {
+	names, err := c.allTopics(ctx)
+	return slices.DeleteFunc(names, func(name string) bool { return strings.HasPrefix(name, "braid.replay.") }), err
+}
+
+func (c *Cluster) allTopics(ctx context.Context) ([]string, error) {
+	topics, err := ask(ctx, "list the topics", func(ctx context.Context) (kadm.TopicDetails, error) { return c.admin.ListTopics(ctx) })
+	return append([]string{}, topics.Names()...), err
+}
+
+// Has reports whether a topic exists.
+func (c *Cluster) Has(ctx context.Context, topic string) (bool, error) {
+	names, err := c.allTopics(ctx)
+	return slices.Contains(names, topic), err
+}
+
+// Ensure creates those of the topics that are missing, with the cluster's default replication.
+func (c *Cluster) Ensure(ctx context.Context, topics ...string) error {
+	existing, err := c.allTopics(ctx)
+	for _, topic := range topics {
+		if err != nil || slices.Contains(existing, topic) {
+			continue
+		}
+		_, err = ask(ctx, fmt.Sprintf("create topic %q", topic), func(ctx context.Context) (kadm.CreateTopicResponse, error) {
+			return c.admin.CreateTopic(ctx, c.config.Partitions, -1, nil, topic)
+		})
+		if errors.Is(err, kerr.TopicAlreadyExists) {
+			err = nil
+		}
+	}
+	return err
+}
+
+// Lag returns how many records of the topics a group has yet to commit.
+func (c *Cluster) Lag(ctx context.Context, group string, topics ...string) (int64, error) {
+	return ask(ctx, "measure the lag", func(ctx context.Context) (lag int64, err error) {
+		committed, err := c.admin.FetchOffsets(ctx, group)
+		if err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
+			return 0, err
+		}
+		spans, err := c.spans(ctx, topics...)
+		for _, s := range spans {
+			at, _ := committed.Lookup(s.topic, s.partition)
+			lag += max(0, s.end-max(s.start, at.At))
+		}
+		return lag, err
+	})
+}
+
+// DeleteGroup forgets a group's offsets. It fails while the group has members.
+func (c *Cluster) DeleteGroup(ctx context.Context, group string) error {
+	_, err := ask(ctx, "delete a consumer group", func(ctx context.Context) (kadm.DeleteGroupResponse, error) {
+		return c.admin.DeleteGroup(ctx, group)
+	})
+	if errors.Is(err, kerr.GroupIDNotFound) {
+		return nil
+	}
+	return err
+}
+
+// span is the offsets of a partition that can be read.
+type span struct {
+	topic      string
+	partition  int32
+	start, end int64
+}
+
+// spans leaves out the topics that do not exist.
+func (c *Cluster) spans(ctx context.Context, topics ...string) (spans []span, err error) {
+	starts, err := c.admin.ListStartOffsets(ctx, topics...)
+	if err != nil {
+		return nil, err
+	}
+	ends, err := c.admin.ListCommittedOffsets(ctx, topics...)
+	ends.Each(func(end kadm.ListedOffset) {
+		if start, ok := starts.Lookup(end.Topic, end.Partition); ok && start.Err == nil && end.Err == nil {
+			spans = append(spans, span{end.Topic, end.Partition, start.Offset, end.Offset})
+		} else if failure := cmp.Or(end.Err, start.Err); !errors.Is(failure, kerr.UnknownTopicOrPartition) {
+			err = cmp.Or(err, failure)
+		}
+	})
+	return spans, err
+}

@@ -1,0 +1,95 @@
+// Package ingest takes events over REST and gRPC, and answers when the broker has them.
+package ingest
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"sync/atomic"
+	"time"
+
+	"github.com/braid-go/braid/ack"
+	"github.com/braid-go/braid/codec"
+	"github.com/braid-go/braid/connector"
+	"github.com/braid-go/braid/internal/platform/broker"
+	"github.com/braid-go/braid/internal/platform/envelope"
+	"github.com/braid-go/braid/message"
+	"github.com/braid-go/braid/pipeline"
+	"github.com/braid-go/braid/topology"
+)
+
+// confirmTimeout is how long a request waits for the broker.
+const confirmTimeout = 10 * time.Second
+
+// Service writes events to the raw topic.
+type Service struct {
+	inlet    topology.Inlet[[]byte]
+	topology *topology.Topology
+	log      *slog.Logger
+	running  atomic.Pointer[pipeline.Pipeline]
+}
+
+// New returns a service. It does no I/O.
+func New(cluster *broker.Cluster, log *slog.Logger) (*Service, error) {
+	events := topology.NewChannel[[]byte]("events")
+	s := &Service{inlet: topology.NewInlet("accept", events), log: log}
+	var err error
+	s.topology, err = topology.New(s.inlet, topology.Write("write", events, codec.Bytes(), creating{cluster.Sink(envelope.RawTopic), cluster}))
+	return s, err
+}
+
+// creating is a sink that creates its topic.
+type creating struct {
+	connector.Sink
+	cluster *broker.Cluster
+}
+
+func (c creating) Open(ctx context.Context, host connector.Host) (connector.Writer, error) {
+	if err := c.cluster.Ensure(ctx, c.Info().Topic); err != nil {
+		return nil, err
+	}
+	return c.Sink.Open(ctx, host)
+}
+
+// Run takes events until ctx is done.
+func (s *Service) Run(ctx context.Context) error {
+	p := pipeline.Start(ctx, s.topology, pipeline.Config{Logger: s.log, DrainTimeout: confirmTimeout})
+	s.running.Store(p)
+	return p.Wait()
+}
+
+// Health says whether events can be taken.
+func (s *Service) Health() pipeline.Health {
+	if p := s.running.Load(); p != nil {
+		return p.Health()
+	}
+	return pipeline.Health{Live: true, Reason: "starting"}
+}
+
+// Pipelines returns the one pipeline, once it runs.
+func (s *Service) Pipelines() map[string]*pipeline.Pipeline {
+	if p := s.running.Load(); p != nil {
+		return map[string]*pipeline.Pipeline{"ingest": p}
+	}
+	return nil
+}
+
+// publish returns when the broker has confirmed every event.
+func (s *Service) publish(ctx context.Context, events ...accepted) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, confirmTimeout)
+	defer cancel()
+	sent := make([]message.Envelope, len(events))
+	for i := 0; i < len(events) && err == nil; i++ {
+		sent[i], err = s.inlet.Submit(ctx, message.New(events[i].record).WithKey([]byte(events[i].ID)))
+	}
+	for i := 0; i < len(events) && err == nil; i++ {
+		var outcome ack.Outcome
+		if outcome, err = sent[i].Wait(ctx); err == nil {
+			err = outcome.Err
+		}
+	}
+	if err != nil {
+		return ack.Unavailable(fmt.Errorf("the broker has not confirmed the events, though some may still arrive: %w", err))
+	}
+	return nil
+}

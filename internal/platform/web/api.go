@@ -1,0 +1,139 @@
+// Package web is what the platform's HTTP operations share: their declaration, errors, pages and guards.
+package web
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"log/slog"
+	"net/http"
+	"reflect"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+
+	"github.com/braid-go/braid/ack"
+)
+
+// API is the operations of one server.
+type API struct {
+	// Mux takes handlers that are no part of the OpenAPI document.
+	Mux  *http.ServeMux
+	huma huma.API
+	log  *slog.Logger
+}
+
+func init() {
+	// A request that does not fit its schema is a bad one. 422 is for a payload that cannot be mapped.
+	huma.NewErrorWithContext = func(_ huma.Context, status int, message string, errs ...error) huma.StatusError {
+		if status == http.StatusUnprocessableEntity {
+			status = http.StatusBadRequest
+		}
+		return huma.NewError(status, message, errs...)
+	}
+}
+
+// NewAPI returns an API that serves its OpenAPI document and its docs page.
+func NewAPI(version string, log *slog.Logger) *API {
+	config := huma.DefaultConfig("Braid", version)
+	config.DocsPath, config.SchemasPath, config.CreateHooks, config.RejectUnknownQueryParameters = "", "", nil, true
+	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
+	config.Security = []map[string][]string{{"token": {}}, {}}
+	a := &API{Mux: http.NewServeMux(), log: log}
+	a.huma = humago.New(a.Mux, config)
+	a.serveDocs()
+	a.Mux.HandleFunc("/api/", func(w http.ResponseWriter, _ *http.Request) {
+		WriteProblem(w, http.StatusNotFound, "there is no such operation, or this instance lacks its role: see /docs")
+	})
+	return a
+}
+
+// Huma is for an operation that [Handle] does not suit.
+func (a *API) Huma() huma.API { return a.huma }
+
+// Operation describes a request.
+type Operation struct {
+	// Route is a method and a path, as in "GET /api/topics/{topic}".
+	Route   string
+	ID      string
+	Summary string
+	// Status is that of a success. The default is 200, or 204 if the answer is [Nothing].
+	Status int
+	// Body is a value of the type that an input's RawBody holds as JSON, for the document.
+	Body any
+	// MaxBytes limits the body. The default is 1 MiB.
+	MaxBytes int64
+}
+
+// Nothing is the input of an operation with no parameter, or the answer of one with no body.
+type Nothing struct{}
+
+// Handle adds an operation. In declares its parameters as huma does. An error from
+// [Problem] is the answer, one that is unavailable gives 503, and any other gives 500.
+func Handle[In, Out any](a *API, op Operation, handler func(context.Context, *In) (Out, error)) {
+	method, path, _ := strings.Cut(op.Route, " ")
+	group, _, _ := strings.Cut(strings.TrimPrefix(path, "/api/"), "/")
+	o := huma.Operation{
+		Method: method, Path: path, OperationID: op.ID, Summary: op.Summary, Tags: []string{group},
+		DefaultStatus: op.Status, MaxBodyBytes: op.MaxBytes, BodyReadTimeout: bodyTimeout, SkipValidateBody: op.Body != nil,
+	}
+	call := func(ctx context.Context, in *In) (Out, error) {
+		out, err := handler(ctx, in)
+		return out, a.problem(ctx, op.ID, err)
+	}
+	if _, empty := any(*new(Out)).(Nothing); empty {
+		huma.Register(a.huma, o, func(ctx context.Context, in *In) (*struct{}, error) {
+			_, err := call(ctx, in)
+			return nil, err
+		})
+	} else {
+		huma.Register(a.huma, o, func(ctx context.Context, in *In) (*struct{ Body Out }, error) {
+			out, err := call(ctx, in)
+			return &struct{ Body Out }{out}, err
+		})
+	}
+	if op.Body != nil {
+		schema := a.huma.OpenAPI().Components.Schemas.Schema(reflect.TypeOf(op.Body), true, "")
+		item := a.huma.OpenAPI().Paths[path]
+		declared := map[string]*huma.Operation{http.MethodPost: item.Post, http.MethodPut: item.Put}[method]
+		declared.RequestBody.Content = map[string]*huma.MediaType{"application/json": {Schema: schema}}
+	}
+}
+
+func (a *API) problem(ctx context.Context, operation string, err error) error {
+	if known, ok := errors.AsType[*huma.ErrorModel](err); ok {
+		return known
+	}
+	switch {
+	case err == nil:
+		return nil
+	case ack.IsUnavailable(err) || ctx.Err() != nil || errors.Is(err, context.DeadlineExceeded):
+		return Problem(http.StatusServiceUnavailable, "", err.Error())
+	}
+	a.log.Error("request failed", "operation", operation, "error", err)
+	return Problem(http.StatusInternalServerError, "", "the request has failed: the server's log says why")
+}
+
+// Problem returns an error that is answered as an RFC 9457 document. field names the
+// part of the request that is at fault, and may be empty.
+func Problem(status int, field, detail string) error {
+	p := &huma.ErrorModel{Status: status, Title: http.StatusText(status), Detail: detail}
+	if field != "" {
+		p.Errors = []*huma.ErrorDetail{{Location: field, Message: detail}}
+	}
+	return p
+}
+
+// WriteProblem answers with a problem document.
+func WriteProblem(w http.ResponseWriter, status int, detail string) {
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(Problem(status, "", detail)) // The client may have gone.
+}
+
+func writeText(w http.ResponseWriter, contentType, text string) {
+	w.Header().Set("Content-Type", contentType+"; charset=utf-8")
+	_, _ = io.WriteString(w, text) // The client may have gone.
+}
