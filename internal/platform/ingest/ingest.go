@@ -13,6 +13,7 @@ import (
 	"github.com/braid-go/braid/connector"
 	"github.com/braid-go/braid/internal/platform/broker"
 	"github.com/braid-go/braid/internal/platform/envelope"
+	"github.com/braid-go/braid/internal/platform/web"
 	"github.com/braid-go/braid/message"
 	"github.com/braid-go/braid/pipeline"
 	"github.com/braid-go/braid/topology"
@@ -26,16 +27,23 @@ type Service struct {
 	inlet    topology.Inlet[[]byte]
 	topology *topology.Topology
 	log      *slog.Logger
+	patience time.Duration
 	running  atomic.Pointer[pipeline.Pipeline]
 }
 
 // New returns a service. It does no I/O.
 func New(cluster *broker.Cluster, log *slog.Logger) (*Service, error) {
 	events := topology.NewChannel[[]byte]("events")
-	s := &Service{inlet: topology.NewInlet("accept", events), log: log}
+	s := &Service{inlet: topology.NewInlet("accept", events), log: log, patience: confirmTimeout}
 	var err error
 	s.topology, err = topology.New(s.inlet, topology.Write("write", events, codec.Bytes(), creating{cluster.Sink(envelope.RawTopic), cluster}))
 	return s, err
+}
+
+// Register adds the REST operations and the gRPC service.
+func (s *Service) Register(api *web.API) {
+	s.registerREST(api)
+	s.registerGRPC(api)
 }
 
 // creating is a sink that creates its topic.
@@ -53,7 +61,7 @@ func (c creating) Open(ctx context.Context, host connector.Host) (connector.Writ
 
 // Run takes events until ctx is done.
 func (s *Service) Run(ctx context.Context) error {
-	p := pipeline.Start(ctx, s.topology, pipeline.Config{Logger: s.log, DrainTimeout: confirmTimeout})
+	p := pipeline.Start(ctx, s.topology, pipeline.Config{Logger: s.log, DrainTimeout: s.patience})
 	s.running.Store(p)
 	return p.Wait()
 }
@@ -76,7 +84,7 @@ func (s *Service) Pipelines() map[string]*pipeline.Pipeline {
 
 // publish returns when the broker has confirmed every event.
 func (s *Service) publish(ctx context.Context, events ...accepted) (err error) {
-	ctx, cancel := context.WithTimeout(ctx, confirmTimeout)
+	ctx, cancel := context.WithTimeout(ctx, s.patience)
 	defer cancel()
 	sent := make([]message.Envelope, len(events))
 	for i := 0; i < len(events) && err == nil; i++ {

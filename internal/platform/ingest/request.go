@@ -19,9 +19,12 @@ import (
 const (
 	// maxEvent leaves room, within the million bytes that Kafka takes by default, for the headers of a dead letter.
 	maxEvent      = 900 << 10
+	maxEventBytes = 1 << 20 // of a request
 	maxBatch      = 500
 	maxBatchBytes = 16 << 20
 )
+
+var errBatchSize = &invalid{reason: fmt.Sprintf("a batch has at most %d events", maxBatch)}
 
 // EventRequest is an event as it is sent.
 type EventRequest struct {
@@ -50,7 +53,7 @@ type accepted struct {
 	record []byte
 }
 
-// accept checks a request, whose payload and metadata are valid JSON if they are there, and gives it its envelope.
+// accept checks a request, and gives it its envelope.
 func (r EventRequest) accept() (accepted, *invalid) {
 	for field, name := range [...]string{r.Type, r.Source} {
 		field := [...]string{"type", "source"}[field]
@@ -67,8 +70,10 @@ func (r EventRequest) accept() (accepted, *invalid) {
 	if fault := checkObject("payload", r.Payload); fault != nil {
 		return accepted{}, fault
 	}
-	if fault := checkObject("metadata", r.Metadata); fault != nil && r.Metadata != nil {
-		return accepted{}, fault
+	if r.Metadata != nil {
+		if fault := checkObject("metadata", r.Metadata); fault != nil {
+			return accepted{}, fault
+		}
 	}
 	now := time.Now().UTC().Truncate(time.Microsecond)
 	a := accepted{Event: envelope.Event{
@@ -82,7 +87,7 @@ func (r EventRequest) accept() (accepted, *invalid) {
 }
 
 func checkObject(field string, value []byte) *invalid {
-	if !bytes.HasPrefix(bytes.TrimSpace(value), []byte("{")) {
+	if !bytes.HasPrefix(value, []byte("{")) {
 		return &invalid{field: field, reason: "must be a JSON object"}
 	}
 	if err := mapping.Check(value); err != nil {
@@ -91,10 +96,13 @@ func checkObject(field string, value []byte) *invalid {
 	return nil
 }
 
+// trim takes a byte order mark and space from around JSON.
+func trim(text []byte) []byte { return bytes.TrimSpace(bytes.TrimPrefix(text, []byte("\uFEFF"))) }
+
 // oneLine keeps a record on one line, for the tools that read topics as JSON Lines.
 func oneLine(value []byte) []byte {
 	var compact bytes.Buffer
-	if !bytes.ContainsAny(value, "\r\n") || json.Compact(&compact, value) != nil {
+	if bytes.IndexByte(value, '\n') < 0 && bytes.IndexByte(value, '\r') < 0 || json.Compact(&compact, value) != nil {
 		return value
 	}
 	return compact.Bytes()

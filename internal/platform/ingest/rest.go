@@ -15,43 +15,37 @@ import (
 	"github.com/braid-go/braid/internal/platform/web"
 )
 
-type body struct{ RawBody []byte }
-
-// Register adds the REST operations and the gRPC service.
-func (s *Service) Register(api *web.API) {
-	web.Handle(api, web.Operation{
+func (s *Service) registerREST(api *web.API) {
+	web.HandleBytes[envelope.Event](api, web.Operation{
 		Route: "POST /api/events", ID: "sendEvent", Summary: "Send an event, and wait until the broker has it",
-		Status: http.StatusAccepted, Body: EventRequest{}, MaxBytes: 1 << 20,
-	}, func(ctx context.Context, in *body) (envelope.Event, error) {
-		var event accepted
-		fault := parse(in.RawBody, func(d *jx.Decoder) (fault *invalid) {
-			event, fault = parseEvent(d)
-			return fault
-		})
-		if fault != nil {
-			return envelope.Event{}, fault.problem()
-		}
-		return event.Event, s.publish(ctx, event)
-	})
-
-	web.Handle(api, web.Operation{
+		Status: http.StatusAccepted, Body: EventRequest{}, MaxBytes: maxEventBytes,
+	}, s.postEvent)
+	web.HandleBytes[[]envelope.Event](api, web.Operation{
 		Route: "POST /api/events/batch", ID: "sendEvents", Summary: "Send up to 500 events, or none if one is invalid",
 		Status: http.StatusAccepted, Body: []EventRequest{}, MaxBytes: maxBatchBytes,
-	}, func(ctx context.Context, in *body) ([]envelope.Event, error) {
-		var events []accepted
-		fault := parse(in.RawBody, func(d *jx.Decoder) (fault *invalid) {
-			events, fault = parseBatch(d)
-			return fault
-		})
-		if fault != nil {
-			return nil, fault.problem()
-		}
-		answers := make([]envelope.Event, len(events))
-		for i, e := range events {
-			answers[i] = e.Event
-		}
-		return answers, s.publish(ctx, events...)
-	})
+	}, s.postBatch)
+}
+
+func (s *Service) postEvent(ctx context.Context, body []byte) ([]byte, error) {
+	event, fault := parse(body, parseEvent)
+	if fault != nil {
+		return nil, fault.problem()
+	}
+	return event.record, s.publish(ctx, event)
+}
+
+func (s *Service) postBatch(ctx context.Context, body []byte) ([]byte, error) {
+	events, fault := parse(body, parseBatch)
+	if fault != nil {
+		return nil, fault.problem()
+	}
+	var answer jx.Encoder
+	answer.ArrStart()
+	for _, e := range events {
+		answer.Raw(e.record)
+	}
+	answer.ArrEnd()
+	return answer.Bytes(), s.publish(ctx, events...)
 }
 
 func (e *invalid) problem() error {
@@ -65,16 +59,29 @@ func malformed(expected string, err error) *invalid {
 	return &invalid{reason: fmt.Sprintf("the body must be %s in JSON: %.200s", expected, err)}
 }
 
-// parse reads a whole body. It copies it, since the server reuses the bytes while the answer still refers to them.
-func parse(data []byte, read func(*jx.Decoder) *invalid) *invalid {
-	d := jx.DecodeBytes(bytes.Clone(bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\uFEFF")))))
-	if fault := read(d); fault != nil {
-		return fault
+// parse reads a whole body.
+func parse[T any](body []byte, read func(*jx.Decoder) (T, *invalid)) (T, *invalid) {
+	d := jx.DecodeBytes(trim(body))
+	value, fault := read(d)
+	if fault == nil && !errors.Is(d.Skip(), io.EOF) {
+		fault = &invalid{reason: "the body goes on after its JSON value: send several events as an array to /api/events/batch"}
 	}
-	if err := d.Skip(); !errors.Is(err, io.EOF) {
-		return &invalid{reason: "the body goes on after its JSON value: send several events as an array to /api/events/batch"}
+	return value, fault
+}
+
+// field returns where the value of a key goes: one of the two, or neither if the key is unknown.
+func (r *EventRequest) field(key []byte) (text *string, raw *json.RawMessage) {
+	switch string(key) {
+	case "type":
+		text = &r.Type
+	case "source":
+		text = &r.Source
+	case "payload":
+		raw = &r.Payload
+	case "metadata":
+		raw = &r.Metadata
 	}
-	return nil
+	return text, raw
 }
 
 func parseEvent(d *jx.Decoder) (accepted, *invalid) {
@@ -83,7 +90,7 @@ func parseEvent(d *jx.Decoder) (accepted, *invalid) {
 		fault *invalid
 	)
 	err := d.ObjBytes(func(d *jx.Decoder, key []byte) (err error) {
-		text, raw := map[string]*string{"type": &r.Type, "source": &r.Source}[string(key)], map[string]*json.RawMessage{"payload": &r.Payload, "metadata": &r.Metadata}[string(key)]
+		text, raw := r.field(key)
 		switch {
 		case text != nil && *text != "" || raw != nil && *raw != nil:
 			fault = &invalid{field: string(key), reason: "is given twice"}
@@ -131,5 +138,3 @@ func parseBatch(d *jx.Decoder) (events []accepted, fault *invalid) {
 	}
 	return events, fault
 }
-
-var errBatchSize = &invalid{reason: fmt.Sprintf("a batch has at most %d events", maxBatch)}

@@ -2,6 +2,7 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -15,6 +16,11 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
 	"github.com/braid-go/braid/ack"
+)
+
+const (
+	jsonType    = "application/json"
+	problemType = "application/problem+json"
 )
 
 // API is the operations of one server.
@@ -44,10 +50,27 @@ func NewAPI(version string, log *slog.Logger) *API {
 	a := &API{Mux: http.NewServeMux(), log: log}
 	a.huma = humago.New(a.Mux, config)
 	a.serveDocs()
-	a.Mux.HandleFunc("/api/", func(w http.ResponseWriter, _ *http.Request) {
-		WriteProblem(w, http.StatusNotFound, "there is no such operation, or this instance lacks its role: see /docs")
-	})
+	a.Mux.HandleFunc(anyOperation, a.unknown)
 	return a
+}
+
+// anyOperation is the pattern that takes what no operation does.
+const anyOperation = "/api/"
+
+// unknown answers 405 if the path has operations of other methods, and otherwise 404.
+func (a *API) unknown(w http.ResponseWriter, r *http.Request) {
+	var allowed []string
+	for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete} {
+		if _, pattern := a.Mux.Handler(&http.Request{Method: method, Host: r.Host, URL: r.URL}); pattern != anyOperation {
+			allowed = append(allowed, method)
+		}
+	}
+	if len(allowed) == 0 {
+		WriteProblem(w, http.StatusNotFound, "there is no such operation, or this instance lacks its role: see /docs")
+		return
+	}
+	w.Header().Set("Allow", strings.Join(allowed, ", "))
+	WriteProblem(w, http.StatusMethodNotAllowed, "on this instance, the path takes only "+strings.Join(allowed, ", "))
 }
 
 // Huma is for an operation that [Handle] does not suit.
@@ -67,18 +90,27 @@ type Operation struct {
 	MaxBytes int64
 }
 
+func (op Operation) declaration() huma.Operation {
+	method, path, _ := strings.Cut(op.Route, " ")
+	group, _, _ := strings.Cut(strings.TrimPrefix(path, "/api/"), "/")
+	return huma.Operation{
+		Method: method, Path: path, OperationID: op.ID, Summary: op.Summary, Tags: []string{group}, DefaultStatus: op.Status,
+		MaxBodyBytes: cmp.Or(op.MaxBytes, 1<<20), BodyReadTimeout: bodyTimeout, SkipValidateBody: op.Body != nil,
+	}
+}
+
+// content describes a body that holds a type, for the document.
+func (a *API) content(mediaType string, t reflect.Type) map[string]*huma.MediaType {
+	return map[string]*huma.MediaType{mediaType: {Schema: a.huma.OpenAPI().Components.Schemas.Schema(t, true, "")}}
+}
+
 // Nothing is the input of an operation with no parameter, or the answer of one with no body.
 type Nothing struct{}
 
 // Handle adds an operation. In declares its parameters as huma does. An error from
 // [Problem] is the answer, one that is unavailable gives 503, and any other gives 500.
 func Handle[In, Out any](a *API, op Operation, handler func(context.Context, *In) (Out, error)) {
-	method, path, _ := strings.Cut(op.Route, " ")
-	group, _, _ := strings.Cut(strings.TrimPrefix(path, "/api/"), "/")
-	o := huma.Operation{
-		Method: method, Path: path, OperationID: op.ID, Summary: op.Summary, Tags: []string{group},
-		DefaultStatus: op.Status, MaxBodyBytes: op.MaxBytes, BodyReadTimeout: bodyTimeout, SkipValidateBody: op.Body != nil,
-	}
+	o := op.declaration()
 	call := func(ctx context.Context, in *In) (Out, error) {
 		out, err := handler(ctx, in)
 		return out, a.problem(ctx, op.ID, err)
@@ -95,10 +127,9 @@ func Handle[In, Out any](a *API, op Operation, handler func(context.Context, *In
 		})
 	}
 	if op.Body != nil {
-		schema := a.huma.OpenAPI().Components.Schemas.Schema(reflect.TypeOf(op.Body), true, "")
-		item := a.huma.OpenAPI().Paths[path]
-		declared := map[string]*huma.Operation{http.MethodPost: item.Post, http.MethodPut: item.Put}[method]
-		declared.RequestBody.Content = map[string]*huma.MediaType{"application/json": {Schema: schema}}
+		item := a.huma.OpenAPI().Paths[o.Path]
+		declared := map[string]*huma.Operation{http.MethodPost: item.Post, http.MethodPut: item.Put}[o.Method]
+		declared.RequestBody.Content = a.content(jsonType, reflect.TypeOf(op.Body))
 	}
 }
 
@@ -128,9 +159,15 @@ func Problem(status int, field, detail string) error {
 
 // WriteProblem answers with a problem document.
 func WriteProblem(w http.ResponseWriter, status int, detail string) {
-	w.Header().Set("Content-Type", "application/problem+json")
-	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(Problem(status, "", detail)) // The client may have gone.
+	writeProblem(w, Problem(status, "", detail))
+}
+
+// writeProblem takes an error from [Problem].
+func writeProblem(w http.ResponseWriter, problem error) {
+	p, _ := errors.AsType[*huma.ErrorModel](problem)
+	w.Header().Set("Content-Type", problemType)
+	w.WriteHeader(p.Status)
+	_ = json.NewEncoder(w).Encode(p) // The client may have gone.
 }
 
 func writeText(w http.ResponseWriter, contentType, text string) {

@@ -9,9 +9,12 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"path"
 	"slices"
 	"strings"
 	"time"
+
+	"connectrpc.com/connect"
 )
 
 const (
@@ -60,23 +63,48 @@ func (g Guard) Protect(next http.Handler) http.Handler {
 		h := w.Header()
 		h.Set("Content-Security-Policy", policy)
 		h.Set("X-Content-Type-Options", "nosniff")
-		_, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+		token := bearer(r)
 		switch {
 		case !g.knows((&url.URL{Host: r.Host}).Hostname()):
-			WriteProblem(w, http.StatusForbidden, "the Host header does not name this server: list its names in --hosts")
+			refuse(w, r, http.StatusForbidden, "the Host header does not name this server: list its names in --hosts")
 		case origins.Check(r) != nil:
-			WriteProblem(w, http.StatusForbidden, "a page of another origin may not make changes")
+			refuse(w, r, http.StatusForbidden, "a page of another origin may not make changes")
 		case g.Token == "" || isPublic(r) || same(token, g.Token):
 			next.ServeHTTP(w, r)
 		case !same(token, g.IngestToken):
 			h.Set("WWW-Authenticate", "Bearer")
-			WriteProblem(w, http.StatusUnauthorized, "send the server's token as Authorization: Bearer TOKEN")
+			refuse(w, r, http.StatusUnauthorized, "send the server's token as Authorization: Bearer TOKEN")
 		case isIngest(r):
 			next.ServeHTTP(w, r)
 		default:
-			WriteProblem(w, http.StatusForbidden, "the ingest token only allows sending events")
+			refuse(w, r, http.StatusForbidden, "the ingest token only allows sending events")
 		}
 	})
+}
+
+func bearer(r *http.Request) string {
+	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		return strings.TrimSpace(token)
+	}
+	return ""
+}
+
+// IsGRPC reports whether a request is a gRPC call in Protobuf.
+func IsGRPC(r *http.Request) bool {
+	return strings.TrimSuffix(r.Header.Get("Content-Type"), "+proto") == "application/grpc"
+}
+
+// refuse answers 401 or 403 in the protocol of the request.
+func refuse(w http.ResponseWriter, r *http.Request, status int, detail string) {
+	if !IsGRPC(r) {
+		WriteProblem(w, status, detail)
+		return
+	}
+	code := connect.CodePermissionDenied
+	if status == http.StatusUnauthorized {
+		code = connect.CodeUnauthenticated
+	}
+	_ = connect.NewErrorWriter().Write(w, r, connect.NewError(code, errors.New(detail))) // The client may have gone.
 }
 
 // knows keeps out a page whose own name has been made to resolve to this server.
@@ -88,14 +116,21 @@ func (g Guard) knows(host string) bool {
 
 // isPublic reports whether a request is for something that holds no data.
 func isPublic(r *http.Request) bool {
-	path := r.URL.Path
-	return (r.Method == http.MethodGet || r.Method == http.MethodHead) &&
-		(path == "/api/health" || path != "/metrics" && !strings.HasPrefix(path, "/api/"))
+	p := r.URL.Path
+	return (r.Method == http.MethodGet || r.Method == http.MethodHead) && isPlain(r.URL) &&
+		(p == "/api/health" || p != "/metrics" && !strings.HasPrefix(p, "/api/"))
 }
 
 func isIngest(r *http.Request) bool {
-	path := r.URL.Path
-	return r.Method == http.MethodPost && (path == "/api/events" || path == "/api/events/batch" || strings.HasPrefix(path, "/EventService/"))
+	p := r.URL.Path
+	return r.Method == http.MethodPost && isPlain(r.URL) &&
+		(p == "/api/events" || p == "/api/events/batch" || strings.HasPrefix(p, "/EventService/"))
+}
+
+// isPlain reports whether a path has no dot segments, doubled slashes or needless escapes, so that the router reads it as the guard does.
+func isPlain(u *url.URL) bool {
+	clean := path.Clean(u.Path)
+	return u.RawPath == "" && (u.Path == clean || u.Path == clean+"/")
 }
 
 func same(given, token string) bool {
