@@ -59,6 +59,9 @@ func NewFake(t testing.TB, options ...kfake.Opt) *Cluster {
 	return connect(t, fake.ListenAddrs(), fake)
 }
 
+// At returns a cluster that the test has started in some other way.
+func At(t testing.TB, brokers []string) *Cluster { return connect(t, brokers, nil) }
+
 func connect(t testing.TB, brokers []string, fake *kfake.Cluster) *Cluster {
 	c := &Cluster{Brokers: brokers, Fake: fake, t: t}
 	c.client = c.Client()
