@@ -92,16 +92,26 @@ func (f *clusterFlags) endpoint() (replicate.Endpoint, error) {
 	return e, nil
 }
 
-func (f *clusterFlags) tlsConfig() (*tls.Config, error) {
+// trusting returns a configuration that trusts the authorities in a flag's file, or if there is none, the system's.
+func trusting(flag, path string) (*tls.Config, error) {
 	config := new(tls.Config)
-	if f.ca != "" {
-		ca, err := readText(f.flag("tls-ca"), f.ca)
-		if err != nil {
-			return nil, err
-		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(ca) {
-			return nil, fmt.Errorf("the file of %s holds no PEM certificate", f.flag("tls-ca"))
-		}
+	if path == "" {
+		return config, nil
+	}
+	ca, err := readText(flag, path)
+	if err != nil {
+		return nil, err
+	}
+	if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(ca) {
+		return nil, fmt.Errorf("the file of %s holds no PEM certificate", flag)
+	}
+	return config, nil
+}
+
+func (f *clusterFlags) tlsConfig() (*tls.Config, error) {
+	config, err := trusting(f.flag("tls-ca"), f.ca)
+	if err != nil {
+		return nil, err
 	}
 	if f.cert != "" || f.key != "" {
 		pair, err := readKeyPair(f.flag("tls-cert"), f.cert, f.flag("tls-key"), f.key)
