@@ -1,0 +1,143 @@
+package runner
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/braid-go/braid/connector"
+	"github.com/braid-go/braid/internal/platform/catalog"
+	"github.com/braid-go/braid/internal/platform/envelope"
+	"github.com/braid-go/braid/message"
+	"github.com/braid-go/braid/metadata"
+	"github.com/braid-go/braid/topology"
+)
+
+// The sizes of the blocks that headers and IDs are cut from.
+const (
+	headerBlock = 1024
+	idBlock     = 16 << 10
+	maxDigits   = 20
+)
+
+// stampingSink gives records a version's headers, and the time when they are written, since
+// Kafka's retention would drop an output that kept the time of an old record.
+//
+// A stage could do that with a [message.Target], but at the price of a metadata entry
+// for each record, and not for dead letters.
+//
+// Its stage must have no timeout: the Kafka sink knows a repeated write by its envelope,
+// which here is only a place in the batch.
+type stampingSink struct {
+	connector.Sink
+	stamps message.Headers
+	// bare is set if records have no envelope, and so need a header for their ID.
+	bare bool
+	// replays is the topic whose records lose the headers that they got as dead letters.
+	replays string
+}
+
+func newStampingSink(sink connector.Sink, v catalog.Version, replays string) *stampingSink {
+	return &stampingSink{sink, message.Headers{
+		{Key: envelope.HeaderPipeline, Value: []byte(v.Name)},
+		{Key: envelope.HeaderVersion, Value: []byte(strconv.Itoa(v.Version))},
+	}, !*v.Envelope, replays}
+}
+
+// Open implements [connector.Sink].
+func (s *stampingSink) Open(ctx context.Context, host connector.Host) (connector.Writer, error) {
+	inner, err := s.Sink.Open(ctx, host)
+	if err != nil {
+		return nil, err
+	}
+	w := &stampingWriter{Writer: inner, sink: s, table: metadata.NewTable()}
+	w.table.Records = w
+	return w, nil
+}
+
+// stampingWriter passes a batch on as the rows of one table, which it serves itself.
+type stampingWriter struct {
+	connector.Writer
+	sink  *stampingSink
+	table *metadata.Table
+
+	// These are valid during a write.
+	given, stamped []connector.Write
+	now            time.Time
+
+	// Blocks are never used again, since the client may keep a record whose write was given up.
+	headers message.Headers
+	ids     []byte
+	// idPrefix is what the IDs of one partition share.
+	partition message.Origin
+	idPrefix  string
+}
+
+// Write implements [connector.Writer].
+func (w *stampingWriter) Write(ctx context.Context, batch []connector.Write) error {
+	w.given, w.stamped, w.now = batch, append(w.stamped[:0], batch...), time.Now()
+	for i := range w.stamped {
+		w.stamped[i].Envelope = batch[i].Envelope.WithMetadata(w.table.Row(i))
+	}
+	err := w.Writer.Write(ctx, w.stamped)
+	for i := range batch {
+		batch[i].Err = w.stamped[i].Err
+	}
+	clear(w.stamped)
+	w.given = nil
+	return err
+}
+
+// Origin is as for [connector.Records].
+func (w *stampingWriter) Origin(i int) message.Origin { return w.given[i].Envelope.Origin() }
+
+// Attributes is as for [connector.Records].
+func (w *stampingWriter) Attributes(i int) (key []byte, headers message.Headers, at time.Time) {
+	key, inherited, _ := w.given[i].Envelope.Outgoing()
+	if len(inherited) == 0 && !w.sink.bare {
+		return key, w.sink.stamps, w.now
+	}
+	if most := len(inherited) + len(w.sink.stamps) + 1; cap(w.headers) < most {
+		w.headers = make(message.Headers, 0, max(most, headerBlock))
+	}
+	headers = w.headers
+	for _, h := range inherited {
+		if w.keeps(i, h.Key) {
+			headers = append(headers, h)
+		}
+	}
+	headers = append(headers, w.sink.stamps...)
+	if w.sink.bare {
+		if _, has := inherited.Get(envelope.HeaderEvent); !has {
+			headers = append(headers, message.Header{Key: envelope.HeaderEvent, Value: w.recordID(w.Origin(i))})
+		}
+	}
+	w.headers = headers[len(headers):]
+	return key, slices.Clip(headers), w.now
+}
+
+func (w *stampingWriter) keeps(i int, header string) bool {
+	switch header {
+	case envelope.HeaderPipeline, envelope.HeaderVersion:
+		return false
+	case topology.HeaderStage, topology.HeaderError, topology.HeaderAttempts, topology.HeaderOrigin:
+		return w.Origin(i).Topic != w.sink.replays
+	}
+	return true
+}
+
+// recordID is [envelope.RecordID], which ends with the offset, without formatting the rest each time.
+func (w *stampingWriter) recordID(o message.Origin) []byte {
+	offset := o.Offset
+	if o.Offset = 0; o != w.partition {
+		w.partition, w.idPrefix = o, strings.TrimSuffix(envelope.RecordID(o), "0")
+	}
+	if cap(w.ids) < len(w.idPrefix)+maxDigits {
+		w.ids = make([]byte, 0, idBlock)
+	}
+	id := strconv.AppendInt(append(w.ids, w.idPrefix...), offset, 10)
+	w.ids = id[len(id):]
+	return slices.Clip(id)
+}

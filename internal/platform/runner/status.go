@@ -1,0 +1,76 @@
+package runner
+
+import (
+	"time"
+
+	"github.com/braid-go/braid/internal/platform/catalog"
+	"github.com/braid-go/braid/pipeline"
+	"github.com/braid-go/braid/topology"
+)
+
+// usualSwitch is how long a change of version may take before it counts as a trouble.
+const usualSwitch = 10 * time.Second
+
+// status is how far a worker has come.
+type status struct {
+	// generation is the last that it has carried out, or failed to because of failure.
+	generation int64
+	failure    string
+	// fault is why the last start failed or the pipeline ended, also in an outage, until it works again.
+	fault string
+	// switching is when the change that is under way began.
+	switching time.Time
+
+	version  int
+	topology *topology.Topology
+	running  *pipeline.Pipeline // nil while paused, and between versions
+	paused   bool
+}
+
+func (s status) health() pipeline.Health {
+	switch {
+	case s.running != nil && !isClosed(s.running.Done()):
+		return s.running.Health()
+	case s.fault != "":
+		return pipeline.Health{Reason: s.fault}
+	case s.paused:
+		return pipeline.Health{Live: true, Paused: true, Reason: "paused"}
+	}
+	return pipeline.Health{Live: true, Reason: "starting"}
+}
+
+func (s status) trouble() string {
+	switch h := s.health(); {
+	case h.Paused || h.Ready && h.Live:
+		return ""
+	case s.fault != "":
+		return s.fault
+	case time.Since(s.switching) < usualSwitch:
+		return ""
+	default:
+		return h.Reason
+	}
+}
+
+func (s status) view() catalog.RunnerView {
+	v := catalog.RunnerView{
+		Version: s.version, Health: catalog.PipelineHealth(s.health()), TakenAt: time.Now().UTC(),
+		Stats: pipeline.Stats{}, Nodes: []catalog.TopologyNode{}, Edges: []catalog.TopologyEdge{},
+	}
+	if s.running != nil {
+		v.Stats = s.running.Stats()
+	}
+	if s.topology == nil {
+		return v
+	}
+	for n := range s.topology.Nodes() {
+		info, _ := n.Connector()
+		v.Nodes = append(v.Nodes, catalog.TopologyNode{Name: n.Name(), Kind: string(n.Kind()), System: info.System, Topic: info.Topic})
+		for _, out := range n.Outputs() {
+			for to := range s.topology.Consumers(out.Channel) {
+				v.Edges = append(v.Edges, catalog.TopologyEdge{From: n.Name(), To: to.Name(), Channel: out.Channel, DeadLetters: out.DeadLetters})
+			}
+		}
+	}
+	return v
+}
