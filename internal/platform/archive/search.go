@@ -14,6 +14,8 @@ import (
 // maxPageBytes lets a page of the default size hold the largest events that ingest accepts.
 const maxPageBytes = 64 << 20
 
+const countEvents = "SELECT COUNT(*) FROM braid_archive_events"
+
 type search struct {
 	web.Paging
 	Type   string `query:"type"`
@@ -84,7 +86,7 @@ func (a *Archive) search(ctx context.Context, s *search) (page web.Page[StoredEv
 	}
 	count := sumOfCounts
 	if s.From != "" || s.To != "" {
-		count = "SELECT COUNT(*) FROM braid_archive_events"
+		count = countEvents
 	}
 	total, err := a.number(ctx, count, f)
 	var found []StoredEvent

@@ -150,12 +150,13 @@ func (s *Service) topology(topics []string) (*topology.Topology, error) {
 }
 
 func (s *Service) store(ctx context.Context, batch message.Batch[[]byte]) error {
-	r, sightings := s.routes.Load(), make([]sighting, len(batch.Messages))
-	for i, m := range batch.Messages {
-		record, _ := m.Record()
-		sightings[i] = r.interpret(record)
-	}
-	return s.archive.store(ctx, sightings)
+	return s.archive.store(ctx, s.routes.Load(), func(yield func(message.Record) bool) {
+		for _, m := range batch.Messages {
+			if record, _ := m.Record(); !yield(record) {
+				return
+			}
+		}
+	})
 }
 
 // Health says whether records are being stored.

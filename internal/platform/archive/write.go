@@ -3,11 +3,13 @@ package archive
 import (
 	"context"
 	"errors"
+	"iter"
 	"maps"
 	"slices"
 
 	"github.com/braid-go/braid/ack"
 	"github.com/braid-go/braid/internal/platform/database"
+	"github.com/braid-go/braid/message"
 )
 
 var (
@@ -28,10 +30,11 @@ func (e *event) row() []any {
 // Instances cannot deadlock, since each takes its locks in the same order: the new events
 // by ID, the existing events by ID, and the counts by their key. A payload or a dead letter
 // is written only under the lock of its event.
-func (a *Archive) store(ctx context.Context, batch []sighting) error {
+func (a *Archive) store(ctx context.Context, r *routes, batch iter.Seq[message.Record]) error {
 	events, contents := map[string]*event{}, map[string]content{}
 	var letters [][]any
-	for _, s := range batch {
+	for record := range batch {
+		s := r.interpret(record)
 		e := events[s.id]
 		if s.original && (e == nil || !e.original) {
 			contents[s.id] = s.content
@@ -39,8 +42,7 @@ func (a *Archive) store(ctx context.Context, batch []sighting) error {
 		if e != nil {
 			e.merge(&s.event)
 		} else {
-			first := s.event
-			first.outcomes, events[s.id] = slices.Clone(s.outcomes), &first
+			events[s.id] = &s.event
 		}
 		if s.letter != nil {
 			letters = append(letters, s.letter.row())
