@@ -40,5 +40,8 @@ func (s *Server) openRoles(ctx context.Context) error {
 		s.cluster.Register(s.api)
 		pipelines.Register(s.api)
 	}
+	if c.has(Admin) || c.has(Archive) {
+		return s.openArchive(ctx, pipelines)
+	}
 	return nil
 }
