@@ -1,0 +1,70 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/braid-go/braid/internal/platform/client"
+	"github.com/braid-go/braid/mapping"
+)
+
+func (r *remote) topicsCommand() *cobra.Command {
+	list := r.command("list", "List the topics", func(c *call, _ []string) error {
+		return show(c, http.MethodGet, client.Path("topics"), nil, func(t *table, names []string) {
+			for _, name := range names {
+				t.row(name)
+			}
+		})
+	})
+	return group("topics", "Look at a server's topics", list, r.schemaCommand(), r.sampleCommand())
+}
+
+func (r *remote) schemaCommand() *cobra.Command {
+	var (
+		types    []string
+		envelope bool
+	)
+	cmd := r.command("schema TOPIC", "Discover the fields of a topic's latest payloads", func(c *call, args []string) error {
+		query := url.Values{"envelope": {strconv.FormatBool(envelope)}}
+		if len(types) > 0 {
+			query.Set("type", strings.Join(types, ","))
+		}
+		path := client.Path("topics", args[0], "schema") + "?" + query.Encode()
+		return show(c, http.MethodGet, path, nil, func(t *table, fields map[string]mapping.FieldSchema) {
+			t.row("PATH", "TYPE", "OCCURRENCES")
+			for _, path := range slices.Sorted(maps.Keys(fields)) {
+				t.row(path, fields[path].Type, fields[path].Occurrences)
+			}
+		})
+	})
+	cmd.Flags().StringSliceVar(&types, "type", nil, "look only at events of these `types`")
+	cmd.Flags().BoolVar(&envelope, "envelope", true, "look inside the records that have an envelope")
+	return cmd
+}
+
+func (r *remote) sampleCommand() *cobra.Command {
+	var count int
+	cmd := r.command("sample TOPIC", "Print a topic's latest JSON records, one a line", func(c *call, args []string) error {
+		path := fmt.Sprintf("%s?count=%d", client.Path("topics", args[0], "sample"), count)
+		return show(c, http.MethodGet, path, nil, func(t *table, records []json.RawMessage) {
+			for _, record := range records {
+				t.row(string(record))
+			}
+		})
+	})
+	cmd.Flags().IntVar(&count, "count", 5, "the `number` of records, up to 100")
+	return cmd
+}
+
+func topicNames(c *call) ([]string, error) {
+	a, err := request[[]string](c, http.MethodGet, client.Path("topics"), nil)
+	return a.value, err
+}
