@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/go-faster/jx"
 	"golang.org/x/text/cases"
 	"golang.org/x/text/language"
 	"golang.org/x/text/transform"
@@ -48,8 +49,9 @@ type converter func(w *workspace, dst, raw []byte) ([]byte, error)
 
 // A workspace is the scratch space of converters.
 type workspace struct {
-	text, changed []byte
-	upper, lower  transform.Transformer
+	text, changed, layout []byte
+	upper, lower          transform.Transformer
+	writer                jx.Writer
 }
 
 var converters = map[Conversion]converter{
@@ -95,7 +97,7 @@ func toString(w *workspace, dst, raw []byte) ([]byte, error) {
 		return append(dst, raw...), nil
 	}
 	w.changed = appendCompact(w.changed[:0], raw)
-	return appendQuoted(dst, w.changed), nil
+	return w.appendQuoted(dst, w.changed), nil
 }
 
 func toBoolean(w *workspace, dst, raw []byte) ([]byte, error) {
@@ -137,7 +139,7 @@ func (w *workspace) recase(dst, raw []byte, first byte, caser transform.Transfor
 	if w.changed, _, err = transform.Append(caser, slices.Grow(w.changed[:0], 3*len(text)+utf8.UTFMax), text); err != nil {
 		return nil, err
 	}
-	return appendQuoted(dst, w.changed), nil
+	return w.appendQuoted(dst, w.changed), nil
 }
 
 // appendShifted gives the other case to the 26 ASCII letters from first on.
@@ -164,5 +166,5 @@ func (w *workspace) appendMasked(dst, raw []byte) []byte {
 		w.changed = append(w.changed, '*')
 	}
 	w.changed = append(w.changed, text[len(text)-last:]...)
-	return appendQuoted(dst, w.changed)
+	return w.appendQuoted(dst, w.changed)
 }

@@ -129,7 +129,7 @@ func toDouble(w *workspace, dst, raw []byte) ([]byte, error) {
 		}
 		return dst, nil
 	}
-	f, err := strconv.ParseFloat(string(text), 64)
+	f, err := strconv.ParseFloat(view(text), 64)
 	if err != nil {
 		return nil, errNotDouble
 	}

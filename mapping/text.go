@@ -2,6 +2,7 @@ package mapping
 
 import (
 	"bytes"
+	"unsafe"
 
 	"github.com/go-faster/jx"
 )
@@ -29,10 +30,17 @@ func textOf(raw []byte, scratch *[]byte) []byte {
 	return *scratch
 }
 
-func appendQuoted(dst, text []byte) []byte {
-	w := jx.Writer{Buf: dst}
-	w.ByteStr(text)
-	return w.Buf
+// view lends text to a parser as a string, without a copy. The string must not be kept.
+func view(text []byte) string { return unsafe.String(unsafe.SliceData(text), len(text)) }
+
+// appendQuoted is for where an allocation does not matter.
+func appendQuoted(dst, text []byte) []byte { return new(workspace).appendQuoted(dst, text) }
+
+func (w *workspace) appendQuoted(dst, text []byte) []byte {
+	w.writer.Buf = dst
+	w.writer.ByteStr(text)
+	dst, w.writer.Buf = w.writer.Buf, nil
+	return dst
 }
 
 // appendCompact appends a value without the space between its tokens.

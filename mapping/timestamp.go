@@ -42,7 +42,7 @@ func timestampConverter(format string) (converter, error) {
 	mismatch := fmt.Errorf("the value is not a time in the format %q", format)
 	namedZone := strings.Contains(layout, "MST") && !strings.Contains(layout, "-07") && !strings.Contains(layout, "Z07")
 	return func(w *workspace, dst, raw []byte) ([]byte, error) {
-		t, err := time.ParseInLocation(layout, string(w.trimmed(raw)), time.UTC)
+		t, err := time.ParseInLocation(layout, view(w.trimmed(raw)), time.UTC)
 		if err != nil {
 			return nil, mismatch
 		}
@@ -86,8 +86,8 @@ func fromISO(w *workspace, dst, raw []byte) ([]byte, error) {
 	if i := bytes.IndexByte(text, ' '); i >= 0 {
 		text[i] = 'T'
 	}
-	var layout [32]byte
-	t, err := time.ParseInLocation(string(appendISOLayout(layout[:0], text)), string(text), time.UTC)
+	w.layout = appendISOLayout(w.layout[:0], text)
+	t, err := time.ParseInLocation(view(w.layout), view(text), time.UTC)
 	if err != nil {
 		return nil, errNotISO
 	}
