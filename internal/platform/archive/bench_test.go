@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/braid-go/braid/internal/platform/database"
 	"github.com/braid-go/braid/internal/platform/envelope"
@@ -14,7 +15,6 @@ import (
 	"github.com/braid-go/braid/internal/sqltest"
 	"github.com/braid-go/braid/internal/sqlx"
 	"github.com/braid-go/braid/internal/uuid7"
-	"github.com/braid-go/braid/message"
 )
 
 func benchEach(b *testing.B, bench func(*testing.B, *fixture)) {
@@ -24,26 +24,33 @@ func benchEach(b *testing.B, bench func(*testing.B, *fixture)) {
 	})
 }
 
-// BenchmarkWrite stores full batches of 400-byte events, each followed by a batch of their outputs.
+// BenchmarkWrite has the service store a backlog of 400-byte events, and then one of their outputs.
 func BenchmarkWrite(b *testing.B) {
 	payload := `{"order":"A-1001","total":129.95,"items":[` + strings.Repeat(`{"sku":"SKU-000123","quantity":2,"price":19.99},`, 4) + `null]}`
 	benchEach(b, func(b *testing.B, f *fixture) {
-		var spent [2]time.Duration
-		for b.Loop() {
-			var batches [2][]message.Record
-			for n := range batching.Count {
-				now := time.Now()
-				r := record(envelope.RawTopic, n, wrap("evt_"+uuid7.At(now), "order.created", "shop", now, payload))
-				batches[0], batches[1] = append(batches[0], r), append(batches[1], with(r, envelope.HeaderPipeline, "a"))
-			}
-			for i, batch := range batches {
-				began := time.Now()
-				f.put(batch...)
-				spent[i] += time.Since(began)
-			}
+		require.NoError(b, f.cluster.Ensure(b.Context(), envelope.RawTopic, "a.out"))
+		s := f.run(0)
+		f.await("the start", func() bool { return s.Health().Ready })
+		p := s.Pipelines()["archive"]
+		var originals, outputs []*kgo.Record
+		for range b.N {
+			now := time.Now()
+			id := "evt_" + uuid7.At(now)
+			r := kgo.KeyStringRecord(id, wrap(id, "order.created", "shop", now, payload))
+			originals = append(originals, r)
+			outputs = append(outputs, &kgo.Record{Key: r.Key, Value: r.Value, Headers: []kgo.RecordHeader{{Key: envelope.HeaderPipeline, Value: []byte("a")}}})
 		}
-		b.ReportMetric(float64(b.N*batching.Count)/spent[0].Seconds(), "originals/s")
-		b.ReportMetric(float64(b.N*batching.Count)/spent[1].Seconds(), "outputs/s")
+		rate := func(topic string, records []*kgo.Record, status envelope.Status) float64 {
+			p.Pause()
+			f.kafka.Produce(topic, records...)
+			began := time.Now()
+			p.Resume()
+			f.awaitCount(status, int64(b.N))
+			return float64(b.N) / time.Since(began).Seconds()
+		}
+		b.ReportMetric(rate(envelope.RawTopic, originals, envelope.Received), "originals/s")
+		b.ReportMetric(rate("a.out", outputs, envelope.Processed), "outputs/s")
+		b.ReportMetric(0, "ns/op")
 	})
 }
 

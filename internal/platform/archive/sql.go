@@ -18,13 +18,14 @@ type table struct{ name, columns, types string }
 
 // insert writes rows in their order. ending ends the statement, and the result is the one column that it may return.
 func (a *Archive) insert(ctx context.Context, into table, rows [][]any, ending string) (returned []string, err error) {
-	step, source := sqliteRows, valuesOf
+	// An error rolls back the transaction, so OR FAIL can spare SQLite a journal for each statement.
+	verb, step, source := "INSERT OR FAIL", sqliteRows, valuesOf
 	if a.db.IsPostgres() {
-		step, source = max(1, len(rows)), arraysOf
+		verb, step, source = "INSERT", max(1, len(rows)), arraysOf
 	}
 	for part := range slices.Chunk(rows, step) {
 		from, args := source(into, part)
-		values, err := database.Values[string](ctx, a.db, fmt.Sprintf("INSERT INTO %s (%s) %s %s", into.name, into.columns, from, ending), args...)
+		values, err := database.Values[string](ctx, a.db, fmt.Sprintf("%s INTO %s (%s) %s %s", verb, into.name, into.columns, from, ending), args...)
 		if err != nil {
 			return nil, err
 		}
