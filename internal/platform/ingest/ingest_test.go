@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"net/http/httptest"
+	"sync"
 	"testing"
 	"time"
 
@@ -46,11 +47,11 @@ func start(tb testing.TB, cluster *broker.Cluster, patience time.Duration) *Serv
 	require.NoError(tb, err)
 	s.patience = patience
 	ctx, stop := context.WithCancel(context.WithoutCancel(tb.Context()))
-	done := make(chan error)
-	go func() { done <- s.Run(ctx) }()
+	var running sync.WaitGroup
+	running.Go(func() { _ = s.Run(ctx) }) // A test that has broken the link leaves events that cannot drain.
 	tb.Cleanup(func() {
 		stop()
-		<-done
+		running.Wait()
 	})
 	require.Eventually(tb, func() bool { return s.Health().Ready }, kafkatest.Patience, kafkatest.Tick)
 	return s

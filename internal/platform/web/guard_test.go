@@ -65,7 +65,8 @@ func TestHosts(t *testing.T) {
 		"192.0.2.1:8090": {403, 200}, "Braid.example:8090": {403, 200},
 		"other.example": {403, 403}, "localhost.example": {403, 403}, "127.0.0.1.example": {403, 403}, "": {403, 403},
 	} {
-		assert.Equal(t, statuses, [2]int{do(open, "GET /docs", "", "Host", host).Code, do(closed, "GET /docs", "", "Host", host).Code}, host)
+		assert.Equal(t, statuses[0], do(open, "GET /docs", "", "Host", host).Code, host)
+		assert.Equal(t, statuses[1], do(closed, "GET /docs", "", "Host", host).Code, host)
 	}
 }
 
