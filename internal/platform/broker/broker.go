@@ -21,6 +21,9 @@ import (
 // patience is how long a question to the cluster may take.
 const patience = 10 * time.Second
 
+// heartbeat is short since a consumer learns of a rebalance by it, and each deploy on several runners has one.
+const heartbeat = 200 * time.Millisecond
+
 // Config says how to reach a cluster.
 type Config struct {
 	Brokers []string
@@ -62,7 +65,7 @@ func (c *Cluster) Source(group string, topics ...string) *kafka.Source {
 	session := cmp.Or(c.config.SessionTimeout, 10*time.Second)
 	return kafka.NewSource(kafka.SourceConfig{
 		Brokers: c.config.Brokers, Topics: topics, Group: group,
-		Options: slices.Concat(c.config.Options, []kgo.Opt{kgo.SessionTimeout(session), kgo.HeartbeatInterval(session / 10)}),
+		Options: slices.Concat(c.config.Options, []kgo.Opt{kgo.SessionTimeout(session), kgo.HeartbeatInterval(heartbeat)}),
 	})
 }
 

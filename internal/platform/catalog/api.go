@@ -84,7 +84,9 @@ func (c *Catalog) registerPipelines(api *web.API) {
 	})
 
 	web.Handle(api, web.Operation{Route: "DELETE /api/pipelines/{name}", ID: "deletePipeline", Summary: "Drain a pipeline and delete all its versions"},
-		func(ctx context.Context, in *byName) (web.Nothing, error) { return web.Nothing{}, c.remove(ctx, in.Name) })
+		func(ctx context.Context, in *byName) (web.Nothing, error) {
+			return web.Nothing{}, c.remove(ctx, in.Name)
+		})
 }
 
 func (c *Catalog) registerVersions(api *web.API) {
@@ -98,7 +100,9 @@ func (c *Catalog) registerVersions(api *web.API) {
 		})
 
 	web.Handle(api, web.Operation{Route: "GET /api/pipelines/{name}/versions/{version}", ID: "getVersion", Summary: "Read a version"},
-		func(ctx context.Context, in *byVersion) (*Version, error) { return c.getVersion(ctx, in.Name, in.Version) })
+		func(ctx context.Context, in *byVersion) (*Version, error) {
+			return c.getVersion(ctx, in.Name, in.Version)
+		})
 
 	web.Handle(api, web.Operation{Route: "DELETE /api/pipelines/{name}/versions/{version}", ID: "deleteVersion", Summary: "Delete a version that is not deployed"},
 		func(ctx context.Context, in *byVersion) (web.Nothing, error) {

@@ -30,7 +30,6 @@ type fixture struct {
 }
 
 func eachFixture(t *testing.T, test func(*fixture)) {
-	t.Parallel()
 	platformtest.EachDatabase(t, func(t *testing.T, db *database.DB) {
 		k := kafkatest.New(t)
 		f := &fixture{T: t, db: db, kafka: k, name: kafkatest.Name("p"), in: k.Topic(2), out: k.Topic(2), letters: k.Topic(1)}

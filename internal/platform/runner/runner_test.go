@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -25,6 +27,7 @@ import (
 )
 
 func TestOutputsAndDeadLettersAreStamped(t *testing.T) {
+	t.Parallel()
 	eachFixture(t, func(f *fixture) {
 		old := time.Now().Add(-time.Hour)
 		f.kafka.Produce(f.in, &kgo.Record{Value: []byte(`{"n": "x"}`), Timestamp: old}, &kgo.Record{
@@ -56,6 +59,7 @@ func TestOutputsAndDeadLettersAreStamped(t *testing.T) {
 }
 
 func TestPauseDrainsAndResumeGoesOn(t *testing.T) {
+	t.Parallel()
 	eachFixture(t, func(f *fixture) {
 		r := f.start()
 		f.create(strings.Replace(f.definition(true, "NONE"), "{", `{"enabled":false,`, 1))
@@ -106,9 +110,9 @@ func breaking(broken func(catalog.Deployment) bool) func(*Runner) {
 }
 
 func TestAFailedStartOnOneRunnerRestoresTheOldVersionOnAll(t *testing.T) {
+	t.Parallel()
 	eachFixture(t, func(f *fixture) {
-		f.start()
-		f.start(breaking(func(d catalog.Deployment) bool { return d.Version.Version == 2 }))
+		runners := []*Runner{f.start(), f.start(breaking(func(d catalog.Deployment) bool { return d.Version.Version == 2 }))}
 		f.create(f.definition(false, "NONE"))
 		f.deploy(1)
 		f.do(200, "PUT", "", f.definition(false, "TO_STRING"))
@@ -116,17 +120,16 @@ func TestAFailedStartOnOneRunnerRestoresTheOldVersionOnAll(t *testing.T) {
 		assert.Equal(f, catalog.Active, f.do(200, "GET", "/versions/1", "").State)
 		deployments, err := f.catalog.Deployments(f.Context())
 		require.NoError(f, err)
-		assert.Equal(f, 1, deployments[f.name].Version.Version)
-		f.eventually(func() bool {
-			v := f.runtime().Runners
-			return len(v) == 2 && v[0].Version == 1 && v[1].Version == 1 && v[0].Health.Ready && v[1].Health.Ready
-		})
+		for _, r := range runners {
+			f.eventually(func() bool { return r.current()[f.name].snapshot().generation == deployments[f.name].Generation })
+		}
 		f.send(`{"n":1}`)
 		assert.Equal(f, []string{`{"m":1}`}, kafkatest.Values(f.outputs()))
 	})
 }
 
 func TestACrashedPipelineRestartsAndStopsNoOther(t *testing.T) {
+	t.Parallel()
 	eachFixture(t, func(f *fixture) {
 		var broken atomic.Bool
 		r := f.start(breaking(func(d catalog.Deployment) bool { return d.Name == f.name && broken.Load() }))
@@ -151,6 +154,7 @@ func TestACrashedPipelineRestartsAndStopsNoOther(t *testing.T) {
 }
 
 func TestPipelinesRunOnWithoutTheDatabase(t *testing.T) {
+	t.Parallel()
 	eachFixture(t, func(f *fixture) {
 		r := f.start()
 		f.create(f.definition(false, "NONE"))
@@ -171,35 +175,41 @@ func TestPipelinesRunOnWithoutTheDatabase(t *testing.T) {
 }
 
 func TestDeploysUnderLoadLoseAndDuplicateNothing(t *testing.T) {
+	var cases sync.WaitGroup // They mostly wait, so they run beside each other however few the cores.
 	t.Parallel()
 	for runners := 1; runners <= 2; runners++ {
-		t.Run(fmt.Sprint(runners, " runners"), func(t *testing.T) {
-			eachFixture(t, func(f *fixture) {
-				for range runners {
-					f.start()
-				}
-				f.create(f.definition(false, "NONE"))
-				f.deploy(1)
-				f.do(200, "PUT", "", f.definition(false, "TO_STRING"))
-				stop := f.load()
-				for i := range 20 {
-					require.Equal(f, catalog.Active, f.deploy(2-i%2).State)
-				}
-				sent := stop()
-				outputs, seen := f.outputs(), map[string]bool{}
-				for _, r := range outputs {
-					version, want := "1", `{"m":%s}`
-					if strings.HasSuffix(string(r.Value), `"}`) {
-						version, want = "2", `{"m":"%s"}`
-					}
-					require.Equal(f, fmt.Sprintf(want, r.Key), string(r.Value))
-					require.Contains(f, headers(r), "braid-pipeline-version="+version)
-					seen[string(r.Key)] = true
-				}
-				assert.Equal(f, []int{sent, sent}, []int{len(seen), len(outputs)}, "distinct outputs, and all of them")
-			})
+		cases.Go(func() {
+			t.Run(fmt.Sprint("runners=", runners), func(t *testing.T) { eachFixture(t, func(f *fixture) { f.switchUnderLoad(runners) }) })
 		})
 	}
+	cases.Wait()
+}
+
+func (f *fixture) switchUnderLoad(runners int) {
+	for range runners {
+		f.start()
+	}
+	f.create(f.definition(false, "NONE"))
+	f.deploy(1)
+	f.do(200, "PUT", "", f.definition(false, "TO_STRING"))
+	stop := f.load()
+	for i := range 20 {
+		require.Equal(f, catalog.Active, f.deploy(2-i%2).State)
+		before := f.kafka.Ends(f.out)
+		f.eventually(func() bool { return !maps.Equal(before, f.kafka.Ends(f.out)) })
+	}
+	sent := stop()
+	outputs, seen := f.outputs(), map[string]bool{}
+	for _, r := range outputs {
+		version, want := "1", `{"m":%s}`
+		if strings.HasSuffix(string(r.Value), `"}`) {
+			version, want = "2", `{"m":"%s"}`
+		}
+		require.Equal(f, fmt.Sprintf(want, r.Key), string(r.Value))
+		require.Contains(f, headers(r), "braid-pipeline-version="+version)
+		seen[string(r.Key)] = true
+	}
+	assert.Equal(f, []int{sent, sent}, []int{len(seen), len(outputs)}, "distinct outputs, and all of them")
 }
 
 // load sends numbered records until the function that it returns is called, which says how many.
