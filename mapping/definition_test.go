@@ -25,7 +25,7 @@ func TestYAMLDefaults(t *testing.T) {
 func TestFaultsNameTheEntry(t *testing.T) {
 	const head = "name: p\nsourceTopic: a\ndestinationTopic: b\n"
 	for text, want := range map[string]string{
-		"": "found 0", `{"name": "a"`: "ends too soon", `{"name":"a","name":"b"}`: "name: is given twice", "[]": "expected an object",
+		"": "found 0", `{"name": NaN}`: "invalid JSON", `{"name": "a"`: "ends too soon", `{"name":"a","name":"b"}`: "name: is given twice", "[]": "expected an object",
 		"a: " + strings.Repeat("[", 1000): "deeper", "name: a b": "name: ", "name: a": "sourceTopic: is required",
 		"{name: p, sourceTopic: a, destinationTopic: a}": "destinationTopic: ",
 		head + "errorHandling: {deadLetterTopic: a}":     "feed itself", head + "errorHandling: {retries: -1}": "errorHandling.retries: ",

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -14,6 +15,9 @@ import (
 
 // maxDefinition is the most bytes in a definition, with YAML's aliases expanded.
 const maxDefinition = 1 << 20
+
+// startsAsJSON keeps broken JSON from being read as YAML, to which NaN is a string.
+var startsAsJSON = regexp.MustCompile(`^\s*\{\s*"`)
 
 // ParseDefinition reads a definition in JSON or YAML. An unknown or repeated key
 // and a value of the wrong type are each an [*Error]; all other faults are left
@@ -62,20 +66,15 @@ func definitionJSON(data []byte) ([]byte, *Error) {
 		return nil, fault("", "the definition is not UTF-8 text: save it as UTF-8")
 	}
 	c := cursor{data: data}
-	braced := c.peek() == '{'
 	raw := c.value()
 	notJSON := c.finish()
 	if notJSON == nil {
 		return raw, nil
 	}
-	if c.tooDeep {
+	if c.tooDeep || startsAsJSON.Match(data) {
 		return nil, notJSON
 	}
-	raw, notYAML := yamlToJSON(data)
-	if notYAML != nil && braced {
-		return nil, notJSON
-	}
-	return raw, notYAML
+	return yamlToJSON(data)
 }
 
 func definitionTooLarge() *Error {
