@@ -41,7 +41,8 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(replicateCommand(), serveCommand())
+	root.AddCommand(mapCommand(), replicateCommand(), serveCommand())
+	root.AddCommand(clientCommands()...)
 	root.SetArgs(append([]string{}, args...)) // Cobra takes nil to mean os.Args.
 	root.SetOut(stdout)
 	root.SetErr(stderr)
