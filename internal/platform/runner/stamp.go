@@ -15,13 +15,6 @@ import (
 	"github.com/braid-go/braid/topology"
 )
 
-// The sizes of the blocks that headers and IDs are cut from.
-const (
-	headerBlock = 1024
-	idBlock     = 16 << 10
-	maxDigits   = 20
-)
-
 // stampingSink gives records a version's headers, and the time when they are written, since
 // Kafka's retention would drop an output that kept the time of an old record.
 //
@@ -67,7 +60,7 @@ type stampingWriter struct {
 	given, stamped []connector.Write
 	now            time.Time
 
-	// Blocks are never used again, since the client may keep a record whose write was given up.
+	// The headers and IDs of a batch are cut from these.
 	headers message.Headers
 	ids     []byte
 	// idPrefix is what the IDs of one partition share.
@@ -82,11 +75,15 @@ func (w *stampingWriter) Write(ctx context.Context, batch []connector.Write) err
 		w.stamped[i].Envelope = batch[i].Envelope.WithMetadata(w.table.Row(i))
 	}
 	err := w.Writer.Write(ctx, w.stamped)
+	if err != nil { // The client may keep the records of a write that was given up.
+		w.headers, w.ids = nil, nil
+	}
 	for i := range batch {
 		batch[i].Err = w.stamped[i].Err
 	}
 	clear(w.stamped)
-	w.given = nil
+	clear(w.headers)
+	w.given, w.headers, w.ids = nil, w.headers[:0], w.ids[:0]
 	return err
 }
 
@@ -99,10 +96,7 @@ func (w *stampingWriter) Attributes(i int) (key []byte, headers message.Headers,
 	if len(inherited) == 0 && !w.sink.bare {
 		return key, w.sink.stamps, w.now
 	}
-	if most := len(inherited) + len(w.sink.stamps) + 1; cap(w.headers) < most {
-		w.headers = make(message.Headers, 0, max(most, headerBlock))
-	}
-	headers = w.headers
+	headers, start := w.headers, len(w.headers)
 	for _, h := range inherited {
 		if w.keeps(i, h.Key) {
 			headers = append(headers, h)
@@ -114,8 +108,8 @@ func (w *stampingWriter) Attributes(i int) (key []byte, headers message.Headers,
 			headers = append(headers, message.Header{Key: envelope.HeaderEvent, Value: w.recordID(w.Origin(i))})
 		}
 	}
-	w.headers = headers[len(headers):]
-	return key, slices.Clip(headers), w.now
+	w.headers = headers
+	return key, slices.Clip(headers[start:]), w.now
 }
 
 func (w *stampingWriter) keeps(i int, header string) bool {
@@ -134,10 +128,7 @@ func (w *stampingWriter) recordID(o message.Origin) []byte {
 	if o.Offset = 0; o != w.partition {
 		w.partition, w.idPrefix = o, strings.TrimSuffix(envelope.RecordID(o), "0")
 	}
-	if cap(w.ids) < len(w.idPrefix)+maxDigits {
-		w.ids = make([]byte, 0, idBlock)
-	}
-	id := strconv.AppendInt(append(w.ids, w.idPrefix...), offset, 10)
-	w.ids = id[len(id):]
-	return slices.Clip(id)
+	start := len(w.ids)
+	w.ids = strconv.AppendInt(append(w.ids, w.idPrefix...), offset, 10)
+	return slices.Clip(w.ids[start:])
 }

@@ -15,19 +15,20 @@ import (
 	"github.com/braid-go/braid/metadata"
 )
 
-// headerSink keeps the headers of the last batch.
+// headerSink keeps the event IDs of the last batch, which are valid until the next.
 type headerSink struct {
 	connector.Sink
 	connector.Writer
-	headers []message.Headers
+	ids [][]byte
 }
 
 func (s *headerSink) Open(context.Context, connector.Host) (connector.Writer, error) { return s, nil }
 
 func (s *headerSink) Write(_ context.Context, batch []connector.Write) error {
-	s.headers = s.headers[:0]
+	s.ids = s.ids[:0]
 	for i := range batch {
-		s.headers = append(s.headers, batch[i].Envelope.Headers())
+		id, _ := batch[i].Envelope.Headers().Get(envelope.HeaderEvent)
+		s.ids = append(s.ids, id)
 	}
 	return nil
 }
@@ -48,8 +49,7 @@ func stampingOf(tb testing.TB, enveloped bool) (*headerSink, connector.Writer, [
 func TestEachBareRecordGetsItsOwnID(t *testing.T) {
 	sink, w, batch := stampingOf(t, false)
 	require.NoError(t, w.Write(t.Context(), batch))
-	for i, headers := range sink.headers {
-		id, _ := headers.Get(envelope.HeaderEvent)
+	for i, id := range sink.ids {
 		require.Equal(t, envelope.RecordID(batch[i].Envelope.Origin()), string(id))
 	}
 }
