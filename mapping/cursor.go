@@ -33,6 +33,7 @@ type cursor struct {
 	fresh   bool // a container has just been entered
 	failed  bool
 	tooDeep bool
+	openers int // how many brackets open in data, once that has been needed
 	decoder jx.Decoder
 }
 
@@ -86,13 +87,25 @@ func (c *cursor) key() []byte {
 		return nil
 	}
 	if c.peek() == '"' {
-		if key := c.token(); c.peek() == ':' {
+		if key := c.quoted(); c.peek() == ':' {
 			c.pos++
 			return key
 		}
 	}
 	c.fail()
 	return nil
+}
+
+// quoted is token for a key. Most are so short and plain that calling jx would cost more than reading them.
+func (c *cursor) quoted() []byte {
+	rest := c.data[c.pos:]
+	for i := 1; i < len(rest) && rest[i] >= ' ' && rest[i] != '\\'; i++ {
+		if rest[i] == '"' {
+			c.pos += i + 1
+			return rest[:i+1]
+		}
+	}
+	return c.token()
 }
 
 // token has jx validate the value that starts at pos.
@@ -118,6 +131,12 @@ func (c *cursor) value() []byte {
 			return nil
 		}
 		return raw
+	}
+	if c.openers == 0 {
+		c.openers = countOpeners(c.data)
+	}
+	if c.openers <= MaxDepth {
+		return c.token()
 	}
 	// Most elements are too short to be too deep, so taking them singly saves measuring them.
 	start := c.pos
@@ -156,9 +175,14 @@ func syntaxFault(data []byte) *Error {
 	return fault("", "invalid JSON at byte %d", syntax.Offset)
 }
 
+// countOpeners is a quick bound on the depth of data.
+func countOpeners(data []byte) int {
+	return bytes.Count(data, []byte("{")) + bytes.Count(data, []byte("["))
+}
+
 // nestsDeeper reports whether the first value in data has more levels than room.
 func nestsDeeper(data []byte, room int) bool {
-	if bytes.Count(data, []byte("{"))+bytes.Count(data, []byte("[")) <= room {
+	if countOpeners(data) <= room {
 		return false
 	}
 	depth := 0
