@@ -68,6 +68,7 @@ func workloads() []workload {
 		{"scope", "Five stages with a message scope", own("Scope/message"), []comparison{vs("none", atMost(3), chain)}},
 	}
 	all = append(all, eventWorkloads()...)
+	all = append(all, platformWorkloads()...)
 	all = append(all, kafkaWorkloads("kfake", "")...)
 	all = append(all, kafkaWorkloads("kafka", kafkaEnv)...)
 
@@ -142,4 +143,23 @@ func eventWorkloads() []workload {
 		{"outbox-polled", "The same with no wake-up", latency("braid-own-commit"), []comparison{vs("watermill-sql", 0, latency("watermill"))}},
 		{"outbox-publish", "Outbox, commits from 16 writers", publish("braid"), []comparison{vs("watermill-sql", 0, publish("watermill"))}},
 	}
+}
+
+func platformWorkloads() (all []workload) {
+	for _, size := range []int{400, 10_000} {
+		of := func(peer string) measurement {
+			return timed("bench/peers/mapping")(fmt.Sprintf("Map/size=%d/peer=%s", size, peer))
+		}
+		all = append(all, workload{fmt.Sprint("mapping-", size), fmt.Sprintf("Five field mappings, %d B", size), of("braid"),
+			[]comparison{vs("Bloblang", 10, of("bloblang")), vs("hand-written code", 0, of("hand"))}})
+	}
+	topics := func(peer string) measurement {
+		return measurement{"bench/peers/kafka", "Mapping/peer=" + peer, "1x", "cpu-ns/record", kafkaEnv}
+	}
+	ingest := func(peer string) measurement {
+		return measurement{"internal/platform/ingest", "Ingest/peer=" + peer, "2s", "ns/op", ""}
+	}
+	return append(all,
+		workload{"mapping-topics", "`braid serve`, mapping topic to topic", topics("braid"), []comparison{vs("Kafka Streams with Jackson", 3, topics("streams"))}},
+		workload{"mapping-ingest", "Ingest over REST, 64 clients", ingest("braid"), []comparison{vs("a bare handler", 0.7, ingest("bare"))}})
 }

@@ -22,7 +22,7 @@ const (
 	linger = 2 * time.Millisecond
 )
 
-var codecs = map[string]kgo.CompressionCodec{"none": kgo.NoCompression(), "lz4": kgo.Lz4Compression()}
+var codecs = map[string]kgo.CompressionCodec{"none": kgo.NoCompression(), "lz4": kgo.Lz4Compression(), "snappy": kgo.SnappyCompression()}
 
 // job is a number of records to copy between two new topics.
 type job struct {

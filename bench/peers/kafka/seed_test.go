@@ -12,21 +12,27 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-// seed fills the source. Record i has i as its key, the partitions take turns, and
-// one record in ten of each is too old.
+// seed fills the source with records of which one in ten is too old.
 func (j *job) seed(size int) {
+	values, now := events(size), time.Now()
+	j.produceAll(func(i int, chosen bool) *kgo.Record {
+		r := &kgo.Record{Timestamp: now, Value: values[i%len(values)]}
+		if !chosen {
+			r.Timestamp = now.Add(-2 * maxAge)
+		}
+		return r
+	})
+}
+
+// produceAll fills the source. Record i has i as its key, the partitions take turns, and
+// nine records in ten of each are to be chosen.
+func (j *job) produceAll(record func(i int, chosen bool) *kgo.Record) {
 	client := j.client()
 	defer client.Close()
-	values, now := events(size), time.Now()
 	for i := range j.records {
-		at := now
-		if i/partitions%10 == 0 {
-			at = now.Add(-2 * maxAge)
-		}
-		client.Produce(j.Context(), &kgo.Record{
-			Topic: j.from, Partition: int32(i % partitions), Timestamp: at,
-			Key: strconv.AppendInt(nil, int64(i), 10), Value: values[i%len(values)],
-		}, j.succeed)
+		r := record(i, i/partitions%10 != 0)
+		r.Topic, r.Partition, r.Key = j.from, int32(i%partitions), strconv.AppendInt(nil, int64(i), 10)
+		client.Produce(j.Context(), r, j.succeed)
 	}
 	require.NoError(j, client.Flush(j.Context()))
 }

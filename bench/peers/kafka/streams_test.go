@@ -18,18 +18,21 @@ import (
 const (
 	streamsProject = "testdata/pom.xml"
 	streamsSource  = "testdata/StreamsCopy.java"
+	mapperSource   = "testdata/OrderMapper.java"
 )
 
 var streamsWarmUps = flag.Int("streams.warmups", 3, "the whole copies that warm the JVM up before Kafka Streams is timed")
 
-// copyByStreams runs Kafka Streams in a JVM, which reports its own cost.
-func copyByStreams(j *job) cost {
+func copyByStreams(j *job) cost { return runStreams(j, "copy") }
+
+// runStreams runs Kafka Streams in a JVM, which reports its own cost. The task is "copy" or "map".
+func runStreams(j *job, task string) cost {
 	home := installStreams(j)
 	report := run(j, "java", "-Xms1g", "-Xmx1g", "-XX:+UseParallelGC",
 		"-cp", home+string(os.PathListSeparator)+filepath.Join(home, "*"), "StreamsCopy",
 		j.brokerList(), j.from, j.to, j.group, strconv.Itoa(partitions), strconv.Itoa(j.records),
 		strconv.FormatInt(j.cutoff.UnixMilli(), 10), j.compression,
-		j.cluster.Topic(partitions), strconv.Itoa(*streamsWarmUps), j.TempDir())
+		j.cluster.Topic(partitions), strconv.Itoa(*streamsWarmUps), j.TempDir(), task)
 	var took cost
 	_, err := fmt.Sscan(report, &took.wall, &took.cpu)
 	require.NoError(j, err, report)
@@ -40,7 +43,7 @@ func copyByStreams(j *job) cost {
 // compiled program. It is made once for each version of the sources.
 func installStreams(j *job) string {
 	version := sha256.New()
-	for _, name := range []string{streamsProject, streamsSource} {
+	for _, name := range []string{streamsProject, streamsSource, mapperSource} {
 		text, err := os.ReadFile(name)
 		require.NoError(j, err)
 		version.Write(text)
@@ -56,7 +59,7 @@ func installStreams(j *job) string {
 	defer os.RemoveAll(work)
 	run(j, "mvn", "--batch-mode", "--quiet", "--file", streamsProject, "-DoutputDirectory="+work,
 		"org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies")
-	run(j, "javac", "-cp", filepath.Join(work, "*"), "-d", work, streamsSource)
+	run(j, "javac", "-cp", filepath.Join(work, "*"), "-d", work, streamsSource, mapperSource)
 	require.NoError(j, os.Rename(work, home))
 	return home
 }

@@ -18,12 +18,13 @@ import org.apache.kafka.streams.processor.api.ProcessorSupplier;
 import org.apache.kafka.streams.processor.api.Record;
 
 /**
- * Copies a topic with Kafka Streams: some times to a scratch topic, to warm the JVM up, and then
+ * Copies or maps a topic with Kafka Streams: some times to a scratch topic, to warm the JVM up, and then
  * to the destination. It prints the nanoseconds of the last copy, on the clock and in the process's
  * CPU time, from the first record to the last commit.
  */
 public record StreamsCopy(
-    String brokers, String from, int partitions, long records, long cutoff, String compression, String stateDir) {
+    String brokers, String from, int partitions, long records, long cutoff, String compression, String stateDir,
+    boolean maps) {
 
   /** A reading of both clocks, or the difference between two. */
   record Clocks(long wall, long cpu) {
@@ -37,10 +38,10 @@ public record StreamsCopy(
     }
   }
 
-  /** Takes BROKERS FROM TO GROUP PARTITIONS RECORDS CUTOFF COMPRESSION SCRATCH WARMUPS STATEDIR. */
+  /** Takes BROKERS FROM TO GROUP PARTITIONS RECORDS CUTOFF COMPRESSION SCRATCH WARMUPS STATEDIR copy|map. */
   public static void main(String[] args) throws Exception {
     var job = new StreamsCopy(args[0], args[1], Integer.parseInt(args[4]), Long.parseLong(args[5]),
-        Long.parseLong(args[6]), args[7], args[10]);
+        Long.parseLong(args[6]), args[7], args[10], args[11].equals("map"));
     try (var admin = Admin.create(Map.<String, Object>of("bootstrap.servers", job.brokers))) {
       for (int i = 0; i < Integer.parseInt(args[9]); i++) {
         job.copy(admin, args[8], args[3] + "-warm-up-" + i);
@@ -76,7 +77,12 @@ public record StreamsCopy(
         if (offset == 0) {
           began.complete(Clocks.now());
         }
-        if (record.timestamp() > cutoff) {
+        if (maps) {
+          byte[] value = OrderMapper.map(record.value());
+          if (value != null) {
+            context().forward(record.withValue(value));
+          }
+        } else if (record.timestamp() > cutoff) {
           context().forward(record);
         }
         if (offset == last) {

@@ -11,5 +11,10 @@
       <artifactId>kafka-streams</artifactId>
       <version>4.4.0</version>
     </dependency>
+    <dependency>
+      <groupId>com.fasterxml.jackson.core</groupId>
+      <artifactId>jackson-databind</artifactId>
+      <version>2.23.0</version>
+    </dependency>
   </dependencies>
 </project>
