@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/braid-go/braid/internal/platform/database"
-	"github.com/braid-go/braid/pipeline"
+	"github.com/braid-go/braid/pipeline/live"
 )
 
 const (
@@ -32,33 +32,9 @@ type RunnerView struct {
 	// ID is the runner's. The catalog fills it in.
 	ID string `json:"id"`
 	// Version is the one that the runner has, or 0 if it has none yet.
-	Version int            `json:"version"`
-	Health  PipelineHealth `json:"health"`
-	// Stats count from the last start, and are empty while the pipeline is stopped.
-	Stats pipeline.Stats `json:"stats" nullable:"false"`
-	// TakenAt is the time of Health and Stats, by the runner's clock.
-	TakenAt time.Time      `json:"takenAt"`
-	Nodes   []TopologyNode `json:"nodes" nullable:"false"`
-	Edges   []TopologyEdge `json:"edges" nullable:"false"`
-}
-
-// PipelineHealth is [pipeline.Health], by a name that is its own in the OpenAPI document.
-type PipelineHealth pipeline.Health
-
-// TopologyNode is a stage. System and Topic are those of its connector, if it has one.
-type TopologyNode struct {
-	Name   string `json:"name"`
-	Kind   string `json:"kind"`
-	System string `json:"system,omitempty"`
-	Topic  string `json:"topic,omitempty"`
-}
-
-// TopologyEdge is a channel from one stage to another.
-type TopologyEdge struct {
-	From        string `json:"from"`
-	To          string `json:"to"`
-	Channel     string `json:"channel"`
-	DeadLetters bool   `json:"deadLetters"`
+	Version int `json:"version"`
+	// Snapshot has no Stats while the pipeline is stopped. Its time is by the runner's clock.
+	live.Snapshot
 }
 
 // Heartbeat records that a runner is live, with its reports by the pipelines' names.

@@ -23,6 +23,7 @@ import (
 	"github.com/braid-go/braid/internal/platform/envelope"
 	"github.com/braid-go/braid/internal/syncx"
 	"github.com/braid-go/braid/message"
+	"github.com/braid-go/braid/pipeline/live"
 	"github.com/braid-go/braid/topology"
 )
 
@@ -77,8 +78,8 @@ func TestPauseDrainsAndResumeGoesOn(t *testing.T) {
 			views = f.runtime().Runners
 			return len(views) == 1 && views[0].Stats.Stage("write").Succeeded == 1
 		})
-		assert.Contains(f, views[0].Nodes, catalog.TopologyNode{Name: "write", Kind: "sink", System: "kafka", Topic: f.out})
-		assert.Contains(f, views[0].Edges, catalog.TopologyEdge{From: "map", To: "dead-letter", Channel: "dead-letter", DeadLetters: true})
+		assert.Contains(f, views[0].Nodes, live.Node{Name: "write", Kind: "sink", System: "kafka", Topic: f.out})
+		assert.Contains(f, views[0].Edges, live.Edge{From: "map", To: "dead-letter", Channel: "dead-letter", DeadLetters: true})
 
 		f.do(200, "POST", "/pause", "")
 		f.eventually(func() bool { return len(r.Pipelines()) == 0 })

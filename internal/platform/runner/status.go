@@ -5,6 +5,7 @@ import (
 
 	"github.com/braid-go/braid/internal/platform/catalog"
 	"github.com/braid-go/braid/pipeline"
+	"github.com/braid-go/braid/pipeline/live"
 	"github.com/braid-go/braid/topology"
 )
 
@@ -53,24 +54,9 @@ func (s status) trouble() string {
 }
 
 func (s status) view() catalog.RunnerView {
-	v := catalog.RunnerView{
-		Version: s.version, Health: catalog.PipelineHealth(s.health()), TakenAt: time.Now().UTC(),
-		Stats: pipeline.Stats{}, Nodes: []catalog.TopologyNode{}, Edges: []catalog.TopologyEdge{},
-	}
-	if s.running != nil {
-		v.Stats = s.running.Stats()
-	}
-	if s.topology == nil {
-		return v
-	}
-	for n := range s.topology.Nodes() {
-		info, _ := n.Connector()
-		v.Nodes = append(v.Nodes, catalog.TopologyNode{Name: n.Name(), Kind: string(n.Kind()), System: info.System, Topic: info.Topic})
-		for _, out := range n.Outputs() {
-			for to := range s.topology.Consumers(out.Channel) {
-				v.Edges = append(v.Edges, catalog.TopologyEdge{From: n.Name(), To: to.Name(), Channel: out.Channel, DeadLetters: out.DeadLetters})
-			}
-		}
+	v := catalog.RunnerView{Version: s.version, Snapshot: live.Take(s.topology, s.running)}
+	if s.running == nil || !v.Health.Live {
+		v.Health = s.health() // The worker knows why.
 	}
 	return v
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
 	"github.com/braid-go/braid/ack"
+	"github.com/braid-go/braid/pipeline"
 )
 
 const (
@@ -46,12 +47,25 @@ func NewAPI(version string, log *slog.Logger) *API {
 	config := huma.DefaultConfig("Braid", version)
 	config.DocsPath, config.SchemasPath, config.CreateHooks, config.RejectUnknownQueryParameters = "", "", nil, true
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
+	config.Components.Schemas = huma.NewMapRegistry("#/components/schemas/", schemaName)
 	config.Security = []map[string][]string{{"token": {}}, {}}
 	a := &API{Mux: http.NewServeMux(), log: log}
 	a.huma = humago.New(a.Mux, config)
 	a.serveDocs()
 	a.Mux.HandleFunc(anyOperation, a.unknown)
 	return a
+}
+
+// schemaName keeps the types of package pipeline and those below it, such as Health, apart from the platform's.
+func schemaName(t reflect.Type, hint string) string {
+	name := huma.DefaultSchemaNamer(t, hint)
+	for t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	if strings.HasPrefix(t.PkgPath(), reflect.TypeFor[pipeline.Health]().PkgPath()) {
+		return "Pipeline" + name
+	}
+	return name
 }
 
 // anyOperation is the pattern that takes what no operation does.
