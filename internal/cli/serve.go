@@ -28,6 +28,9 @@ BRAID_KAFKA_LISTEN is for --kafka-listen. The flag wins. Secrets have no flag:
 BRAID_TOKEN guards everything, and BRAID_INGEST_TOKEN allows only sending events.
 An address that is not loopback needs BRAID_TOKEN.`
 
+// demoData keeps the samples of --demo out of the usual directory.
+const demoData = "braid-demo"
+
 type serveFlags struct {
 	server.Config
 	kafka                      clusterFlags
@@ -48,6 +51,9 @@ func serveCommand() *cobra.Command {
 			if err := fromEnvironment(cmd.Flags()); err != nil {
 				return err
 			}
+			if data := cmd.Flag("data"); f.Demo && !data.Changed && os.Getenv("BRAID_DATA") == "" {
+				f.Data = demoData
+			}
 			if err := f.complete(); err != nil {
 				return err
 			}
@@ -57,6 +63,7 @@ func serveCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.StringVar(&f.Data, "data", "braid-data", "the `directory` of the embedded broker and database")
+	flags.BoolVar(&f.Demo, "demo", false, "add sample pipelines and traffic; --data is then "+demoData+" by default")
 	flags.StringVar(&f.Listen, "listen", "127.0.0.1:8090", "the `address` of REST and gRPC")
 	flags.StringVar(&f.KafkaListen, "kafka-listen", "127.0.0.1:9092", "the loopback `address` of the embedded broker")
 	flags.StringSliceVar(&f.kafka.brokers, "brokers", nil, "a Kafka cluster's `addresses`, in place of the embedded broker")

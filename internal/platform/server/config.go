@@ -45,6 +45,8 @@ type Config struct {
 	Database string
 	// Retention is how long the archive keeps an event. Zero keeps all.
 	Retention time.Duration
+	// Demo adds sample pipelines and traffic.
+	Demo bool
 
 	Version string
 	Logger  *slog.Logger
@@ -67,6 +69,10 @@ func (c Config) check() error {
 	}
 	host, _, err := net.SplitHostPort(c.KafkaListen)
 	switch {
+	case c.Demo && (!c.embedsBroker() || c.Database != ""):
+		return errors.New("--demo cannot be used with --brokers or --database: its samples would mix with real data")
+	case c.Demo && slices.ContainsFunc(Roles, func(role string) bool { return !c.has(role) }):
+		return errors.New("--demo needs every role: leave out --roles")
 	case c.embedsBroker() && (err != nil || !web.IsLoopback(host)):
 		return errors.New("--kafka-listen takes a loopback address, as 127.0.0.1:9092: the embedded broker asks for no login")
 	case c.embedsBroker() && c.Database != "":

@@ -5,6 +5,7 @@ import (
 	"maps"
 
 	"github.com/braid-go/braid/internal/platform/catalog"
+	"github.com/braid-go/braid/internal/platform/demo"
 	"github.com/braid-go/braid/internal/platform/ingest"
 	"github.com/braid-go/braid/internal/platform/runner"
 )
@@ -19,6 +20,9 @@ func (s *Server) openRoles(ctx context.Context) error {
 		}
 		service.Register(s.api)
 		s.services[Ingest] = service
+	}
+	if c.Demo {
+		s.services["demo"] = demo.New(s.api.Mux, c.Logger.With("role", "demo"))
 	}
 	if !c.needsDatabase() {
 		return nil
