@@ -5,6 +5,7 @@ import (
 	"maps"
 
 	"github.com/braid-go/braid/internal/platform/catalog"
+	"github.com/braid-go/braid/internal/platform/console"
 	"github.com/braid-go/braid/internal/platform/demo"
 	"github.com/braid-go/braid/internal/platform/ingest"
 	"github.com/braid-go/braid/internal/platform/runner"
@@ -43,6 +44,7 @@ func (s *Server) openRoles(ctx context.Context) error {
 	if c.has(Admin) {
 		s.cluster.Register(s.api)
 		pipelines.Register(s.api)
+		console.Register(s.api)
 	}
 	if c.has(Admin) || c.has(Archive) {
 		return s.openArchive(ctx, pipelines)

@@ -1,0 +1,3 @@
+export function DeadLettersTab({ name }: { name: string }) {
+  return <p>{name}</p>;
+}

@@ -1,0 +1,3 @@
+export function RuntimeTab({ name }: { name: string }) {
+  return <p>{name}</p>;
+}
