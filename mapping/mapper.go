@@ -60,6 +60,8 @@ type run struct {
 	redacted  []byte
 	generated []byte
 	members   []member // of an envelope
+	clock     clock
+	block     []byte // what is left of the memory that results are cut from
 }
 
 var runs = sync.Pool{New: func() any { return new(run) }}
@@ -77,6 +79,24 @@ func (r *run) finish() bool {
 		r.faults = append(r.faults, err)
 	}
 	return err == nil
+}
+
+// blockSize is how much memory the results of a stage are allocated in, unless they are large.
+const blockSize = 16 << 10
+
+// result returns a copy of the output that may be kept.
+func (r *run) result() []byte {
+	n := len(r.out)
+	if n > blockSize/8 {
+		return slices.Clone(r.out)
+	}
+	if n > len(r.block) {
+		r.block = make([]byte, blockSize)
+	}
+	result := r.block[:n:n]
+	r.block = r.block[n:]
+	copy(result, r.out)
+	return result
 }
 
 // release returns the run to the pool, holding on to none of the payload.

@@ -1,8 +1,8 @@
 package mapping
 
 import (
-	"bytes"
 	"context"
+	"time"
 
 	"github.com/braid-go/braid/ack"
 	"github.com/braid-go/braid/internal/platform/envelope"
@@ -85,7 +85,7 @@ func (s *recordMapper) mapMessage(m message.Message[[]byte]) (_ message.Message[
 	if len(r.faults) > 0 {
 		return m, false, ack.Permanent(r.faults[0])
 	}
-	return message.WithPayload(m, bytes.Clone(r.out)), selected, nil
+	return message.WithPayload(m, r.result()), selected, nil
 }
 
 func (s *recordMapper) selects(r *run, eventType []byte) bool {
@@ -118,7 +118,7 @@ func (s *recordMapper) mapEnvelope(r *run) (selected bool) {
 		}
 	}
 	r.out = append(r.out, `,"status":"`+envelope.Processed+`","processedAt":`...)
-	r.out = append(appendNow(r.out), '}')
+	r.out = append(r.clock.append(r.out, time.Now()), '}')
 	return true
 }
 
@@ -133,7 +133,7 @@ func (s *recordMapper) readEnvelope(r *run) (id, eventType []byte) {
 	c.depth = 0 // The limit is on the payload, as it was at ingest.
 	for key := c.key(); key != nil; key = c.key() {
 		var value []byte
-		switch string(textOf(key, &r.text)) {
+		switch string(c.name(key, &r.text)) {
 		case "payload":
 			again := r.cells[frame].raw != nil
 			if r.capture(s.mapper.source, frame); again {

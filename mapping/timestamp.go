@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -18,6 +19,26 @@ var (
 
 func appendTime(dst []byte, t time.Time) []byte {
 	return append(t.UTC().AppendFormat(append(dst, '"'), time.RFC3339Nano), '"')
+}
+
+// A clock is appendTime for times that mostly share their second, which it formats once.
+type clock struct {
+	second int64
+	text   []byte
+}
+
+func (c *clock) append(dst []byte, t time.Time) []byte {
+	if t.Unix() != c.second || c.text == nil {
+		c.second, c.text = t.Unix(), t.UTC().AppendFormat(c.text[:0], `"2006-01-02T15:04:05`)
+	}
+	dst = append(dst, c.text...)
+	if nanoseconds := int64(t.Nanosecond()); nanoseconds > 0 {
+		point := len(dst)
+		dst = strconv.AppendInt(dst, 1e9+nanoseconds, 10) // The 1 keeps the leading zeros, and makes way for the point.
+		dst[point] = '.'
+		dst = bytes.TrimRight(dst, "0")
+	}
+	return append(dst, 'Z', '"')
 }
 
 // appendTimestamp is appendTime for a time that RFC 3339 may be unable to write.
