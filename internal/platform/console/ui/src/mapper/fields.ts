@@ -1,0 +1,48 @@
+import type { Mapping } from "../pipelines/definition";
+
+export interface FieldSchema {
+  path: string;
+  type: string;
+  occurrences: number;
+}
+
+export type Side = "sourceField" | "destinationField";
+
+/** A field on one side of the board. */
+export interface Row {
+  path: string;
+  /** Unknown for a field that discovery has not seen. */
+  type?: string;
+  /** The indexes of the mappings that end here. */
+  mappings: number[];
+}
+
+/** Where a mapping ends on a side. A constant has no source, and an exclusion needs no destination. */
+export function endOf(m: Mapping, side: Side): string | undefined {
+  return m[side] || (side === "destinationField" && !m.excluded && m.conversion === "FLATTEN" ? "" : undefined);
+}
+
+const byPath = new Intl.Collator("en", { numeric: true }).compare;
+
+/** Sources are in the order of their paths. Destinations are in that of the output, before those with no mapping. */
+export function rowsOf(side: Side, schema: FieldSchema[], mappings: Mapping[], added: string[] = []): Row[] {
+  const types = new Map(schema.map((field) => [field.path, field.type]));
+  const rows = new Map<string, Row>();
+  const rowAt = (path: string) => {
+    const row = rows.get(path) ?? { path, type: types.get(path), mappings: [] };
+    rows.set(path, row);
+    return row;
+  };
+  mappings.forEach((m, index) => {
+    const path = endOf(m, side);
+    if (path !== undefined) rowAt(path).mappings.push(index);
+  });
+  [...added, ...[...types.keys()].sort(byPath)].forEach(rowAt);
+  const list = [...rows.values()];
+  return side === "sourceField" ? list.sort((a, b) => byPath(a.path, b.path)) : list;
+}
+
+export function matching(rows: Row[], filter: string): Row[] {
+  const words = filter.toLowerCase().split(/\s+/);
+  return rows.filter((row) => words.every((word) => row.path.toLowerCase().includes(word)));
+}
