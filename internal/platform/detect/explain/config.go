@@ -52,7 +52,7 @@ func (c Config) Check() error {
 
 func (c Config) endpoint() model.Endpoint {
 	if c.Provider == Anthropic {
-		c.URL, c.Model = cmp.Or(c.URL, "https://api.anthropic.com"), cmp.Or(c.Model, string(anthropic.ModelClaudeHaiku4_5))
+		c.URL, c.Model = cmp.Or(c.URL, "https://api.anthropic.com"), cmp.Or(c.Model, anthropic.ModelClaudeHaiku4_5)
 	}
 	return c.Endpoint
 }

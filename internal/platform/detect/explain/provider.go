@@ -28,7 +28,7 @@ func askAnthropic(ctx context.Context, e model.Endpoint, prompt string) (string,
 		option.WithoutOpenTelemetry(), // A variable could put prompts in spans.
 	)
 	message, err := messages.New(ctx, anthropic.MessageNewParams{
-		Model: anthropic.Model(e.Model), MaxTokens: maxTokens,
+		Model: e.Model, MaxTokens: maxTokens,
 		System:   []anthropic.TextBlockParam{{Text: instructions}},
 		Messages: []anthropic.MessageParam{anthropic.NewUserMessage(anthropic.NewTextBlock(prompt))},
 	})
