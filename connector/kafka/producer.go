@@ -262,7 +262,7 @@ func (p *producer) attempt(ctx context.Context, w *write) (err error) {
 		}
 		return fmt.Errorf("%w: %w", err, errTooFewPartitions)
 	}
-	via, err := p.clientFor(ctx, t, w)
+	via, err := p.clientFor(t, w)
 	if err != nil {
 		return err
 	}
@@ -283,13 +283,14 @@ func (p *producer) attempt(ctx context.Context, w *write) (err error) {
 	return fmt.Errorf("write to topic %q: %w", name, w.err)
 }
 
-func (p *producer) clientFor(ctx context.Context, t *topic, w *write) (_ cluster, err error) {
+func (p *producer) clientFor(t *topic, w *write) (_ cluster, err error) {
 	if t.fits(w) || p.transactional {
 		return p.cluster, nil
 	}
 	if p.wide.Client == nil {
 		limit, _ := p.cluster.OptValue(kgo.BrokerMaxWriteBytes).(int32)
-		p.wide, err = p.connect(ctx, kgo.ProducerBatchMaxBytes(min(limit, maxBatchBytes)))
+		// It must outlive this write, whose context may be that of a request.
+		p.wide, err = p.connect(p.cluster.Context(), kgo.ProducerBatchMaxBytes(min(limit, maxBatchBytes)))
 	}
 	return p.wide, err
 }
