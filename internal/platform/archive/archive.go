@@ -21,6 +21,8 @@ type Version struct {
 	mapping.Definition
 	// Draft is true if it has never been deployed, and so has no topics to read.
 	Draft bool
+	// Incarnation tells the pipeline from a deleted one of the same name.
+	Incarnation string
 }
 
 // Archive is the stored events and dead letters. It is safe for concurrent use, and any

@@ -91,13 +91,20 @@ func (a *Archive) searchLetters(ctx context.Context, s *letterSearch) (page web.
 	return web.NewPage(s.Paging, found, int(total)), err
 }
 
+// owner is what the letters of a pipeline are filed under, so that a later one of its name has none of them.
+func owner(pipeline, incarnation string) string { return storable(pipeline + "/" + incarnation) }
+
 // lettersOf selects the letters of a pipeline, which must exist.
 func (a *Archive) lettersOf(ctx context.Context, name string) (filter, error) {
 	versions, err := a.versions(ctx)
-	if err == nil && !slices.ContainsFunc(versions, func(v Version) bool { return v.Name == name }) {
-		err = web.Problem(http.StatusNotFound, "name", fmt.Sprintf("there is no pipeline %.100q", name))
+	if err != nil {
+		return filter{}, err
 	}
-	return where("pipeline = ?", name), err
+	i := slices.IndexFunc(versions, func(v Version) bool { return v.Name == name })
+	if i < 0 {
+		return filter{}, web.Problem(http.StatusNotFound, "name", fmt.Sprintf("there is no pipeline %.100q", name))
+	}
+	return where("pipeline = ?", owner(name, versions[i].Incarnation)), nil
 }
 
 func (a *Archive) findLetters(ctx context.Context, f filter, ending string) (ids, sizes []int64, err error) {

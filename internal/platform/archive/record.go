@@ -1,15 +1,9 @@
 package archive
 
 import (
-	"bytes"
 	"cmp"
-	"errors"
-	"io"
 	"regexp"
 	"strconv"
-	"time"
-
-	"github.com/go-faster/jx"
 
 	"github.com/braid-go/braid/event/store"
 	"github.com/braid-go/braid/internal/platform/envelope"
@@ -33,12 +27,12 @@ func (r *routes) interpret(record message.Record) sighting {
 	if pipeline == "" {
 		return r.original(record)
 	}
-	e, _ := unwrap(record.Value)
+	e, _ := envelope.Unwrap(record.Value)
 	outcome := ranked{Outcome{
 		Pipeline: storable(pipeline), Version: number(record, envelope.HeaderVersion),
 		Status: envelope.Processed, ProcessedAt: usable(e.ProcessedAt),
 	}, final}
-	e.ID = cmp.Or(header(record, envelope.HeaderEvent), e.ID)
+	e.ID = cmp.Or(r.eventID(record), e.ID)
 	// An output has these headers too if its pipeline reads another's dead letters.
 	if _, failed := record.Headers.Get(topology.HeaderError); failed && !r.outputs[route{pipeline, record.Origin.Topic}] {
 		return failure(record, e, outcome.Outcome)
@@ -46,8 +40,27 @@ func (r *routes) interpret(record message.Record) sighting {
 	return sighting{event: newEvent(record, e, outcome)}
 }
 
+var recordIDForm = regexp.MustCompile(`^rec_(.+)_\d+_\d+$`)
+
+// eventID returns the ID that the headers of an output or a dead letter give, if any. A pipeline that
+// reads bare records gives two for one that has an envelope, and this is the one that it is stored under.
+func (r *routes) eventID(record message.Record) string {
+	id := header(record, envelope.HeaderEvent)
+	if wrapped := header(record, envelope.HeaderEnvelope); wrapped != "" {
+		if parts := recordIDForm.FindStringSubmatch(id); parts != nil && !r.bare[parts[1]] {
+			return wrapped
+		}
+	}
+	return id
+}
+
+// needsRoutes reports whether a record would be misread by routes that lack its pipeline.
+func needsRoutes(record message.Record) bool {
+	return header(record, envelope.HeaderStub) != "" || header(record, envelope.HeaderEnvelope) != ""
+}
+
 func (r *routes) original(record message.Record) sighting {
-	e, wrapped := unwrap(record.Value)
+	e, wrapped := envelope.Unwrap(record.Value)
 	if !wrapped || r.bare[record.Origin.Topic] {
 		e = envelope.Event{Source: record.Origin.Topic, Payload: record.Value}
 	}
@@ -71,7 +84,7 @@ func failure(record message.Record, e envelope.Event, o Outcome) sighting {
 	}
 	s := sighting{event: newEvent(record, e, outcome)}
 	s.letter = &letter{
-		pipeline: o.Pipeline, origin: storable(origin), eventID: s.id, version: o.Version, cause: o.ErrorMessage,
+		pipeline: owner(o.Pipeline, header(record, envelope.HeaderIncarnation)), origin: storable(origin), eventID: s.id, version: o.Version, cause: o.ErrorMessage,
 		attempts: number(record, topology.HeaderAttempts), failedAt: o.ProcessedAt.UnixMicro(), frame: frameOf(record), value: record.Value,
 	}
 	return s
@@ -85,42 +98,6 @@ func newEvent(record message.Record, e envelope.Event, o ...ranked) event {
 		id: storable(e.ID), typ: storable(cmp.Or(e.Type, unknown)), source: storable(cmp.Or(e.Source, unknown)),
 		at: usable(e.Timestamp, record.Time).UnixMicro(), outcomes: o,
 	}
-}
-
-// unwrap reads an envelope, which is an object with an ID and a payload. It leaves out
-// the fields that are not of their type, and all of a value that is no envelope.
-func unwrap(value []byte) (e envelope.Event, ok bool) {
-	d := jx.DecodeBytes(value)
-	err := d.ObjBytes(func(d *jx.Decoder, key []byte) error {
-		raw, err := d.Raw()
-		switch raw = bytes.TrimSpace(raw); string(key) {
-		case "id":
-			e.ID = text(raw)
-		case "type":
-			e.Type = text(raw)
-		case "source":
-			e.Source = text(raw)
-		case "timestamp":
-			e.Timestamp, _ = time.Parse(time.RFC3339, text(raw))
-		case "processedAt":
-			e.ProcessedAt, _ = time.Parse(time.RFC3339, text(raw))
-		case "payload":
-			e.Payload = []byte(raw)
-		case "metadata":
-			e.Metadata = []byte(raw)
-		}
-		return err
-	})
-	if err != nil || e.ID == "" || e.Payload == nil || !errors.Is(d.Skip(), io.EOF) {
-		return envelope.Event{}, false
-	}
-	return e, true
-}
-
-// text is empty for a value that is not a string.
-func text(value []byte) string {
-	s, _ := jx.DecodeBytes(value).Str()
-	return s
 }
 
 func header(record message.Record, name string) string {

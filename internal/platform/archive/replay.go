@@ -10,7 +10,9 @@ import (
 
 	"github.com/braid-go/braid/ack"
 	"github.com/braid-go/braid/codec"
+	"github.com/braid-go/braid/internal/platform/broker"
 	"github.com/braid-go/braid/internal/platform/envelope"
+	"github.com/braid-go/braid/internal/platform/web"
 	"github.com/braid-go/braid/message"
 	"github.com/braid-go/braid/pipeline"
 	"github.com/braid-go/braid/topology"
@@ -18,15 +20,14 @@ import (
 
 // The bounds of one batch of a replay.
 const (
-	replayCount    = 500
-	replayBytes    = 8 << 20
-	confirmTimeout = 10 * time.Second
+	replayCount = 500
+	replayBytes = 8 << 20
 )
 
 // letterHeaders are those that a record has gained by failing.
 var letterHeaders = []string{
 	topology.HeaderStage, topology.HeaderError, topology.HeaderAttempts, topology.HeaderOrigin,
-	envelope.HeaderPipeline, envelope.HeaderVersion,
+	envelope.HeaderPipeline, envelope.HeaderVersion, envelope.HeaderIncarnation, envelope.HeaderStub,
 }
 
 // frame is what a replay needs besides the value. Its JSON keeps any bytes, and null apart from empty.
@@ -97,7 +98,10 @@ func (a *Archive) replay(ctx context.Context, name string, ids []int64) (done Re
 	for after := int64(0); after < last; {
 		sent, err := a.replayBatch(ctx, inlet, f.and("id > ? AND id <= ?", after, last))
 		if err != nil {
-			return done, fmt.Errorf("the replay has stopped after %d letters: %w", done.Replayed, err)
+			if err = fmt.Errorf("the replay has stopped after %d letters: %w", done.Replayed, err); ack.IsPermanent(err) {
+				err = web.Problem(broker.Status(err), "", err.Error())
+			}
+			return done, err
 		}
 		if len(sent) == 0 {
 			break
@@ -109,7 +113,7 @@ func (a *Archive) replay(ctx context.Context, name string, ids []int64) (done Re
 
 // openReplay starts a pipeline that writes to a topic.
 func (a *Archive) openReplay(ctx context.Context, topic string) (inlet topology.Inlet[[]byte], stop func(), err error) {
-	if err := a.cluster.Ensure(ctx, topic); err != nil {
+	if err := a.cluster.EnsureRoomy(ctx, topic); err != nil {
 		return inlet, nil, err
 	}
 	letters := topology.NewChannel[[]byte]("letters")
@@ -139,7 +143,7 @@ func (a *Archive) replayBatch(ctx context.Context, inlet topology.Inlet[[]byte],
 			return err
 		}
 		if err := send(ctx, inlet, letters); err != nil {
-			return ack.Unavailable(fmt.Errorf("the broker has not confirmed the next ones, though some may still arrive: %w", err))
+			return err
 		}
 		chosen, list := among(a.db, sent)
 		_, err = a.db.Do(ctx, "UPDATE braid_archive_letters SET replayed_at = ? WHERE "+chosen, time.Now().UnixMicro(), list)
@@ -149,25 +153,12 @@ func (a *Archive) replayBatch(ctx context.Context, inlet topology.Inlet[[]byte],
 }
 
 // send returns when the broker has confirmed every letter.
-func send(ctx context.Context, inlet topology.Inlet[[]byte], letters []letter) error {
-	ctx, cancel := context.WithTimeout(ctx, confirmTimeout)
-	defer cancel()
-	sent := make([]message.Envelope, len(letters))
+func send(ctx context.Context, inlet topology.Inlet[[]byte], letters []letter) (err error) {
+	messages := make([]message.Message[[]byte], len(letters))
 	for i, l := range letters {
-		m, err := l.message()
-		if err != nil {
-			return err
-		}
-		if sent[i], err = inlet.Submit(ctx, m); err != nil {
+		if messages[i], err = l.message(); err != nil {
 			return err
 		}
 	}
-	for _, m := range sent {
-		if outcome, err := m.Wait(ctx); err != nil {
-			return err
-		} else if outcome.Err != nil {
-			return outcome.Err
-		}
-	}
-	return nil
+	return broker.Publish(ctx, inlet, broker.ConfirmTimeout, messages)
 }

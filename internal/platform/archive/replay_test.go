@@ -95,6 +95,6 @@ func TestALetterThatTheBrokerRefusesIsNotMarked(t *testing.T) {
 		}}}
 		return response, nil, true
 	})
-	assert.Equal(t, http.StatusServiceUnavailable, f.client.Do(replayA, "").Status)
+	assert.Equal(t, http.StatusInternalServerError, f.client.Do(replayA, "").Status)
 	assert.Len(t, f.letters("a", "replayed=false"), 1)
 }

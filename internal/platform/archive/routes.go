@@ -15,8 +15,10 @@ const group = "braid-archive"
 type routes struct {
 	// topics are those to read, in order.
 	topics []string
-	// bare is true for a source that no pipeline expects envelopes on.
+	// bare is true for a source on which no pipeline expects or writes envelopes.
 	bare map[string]bool
+	// inputs is true where a pipeline reads.
+	inputs map[route]bool
 	// outputs is true where a pipeline writes outputs and no dead letters.
 	outputs map[route]bool
 }
@@ -29,12 +31,17 @@ func (a *Archive) routes(ctx context.Context) (*routes, error) {
 }
 
 func newRoutes(versions []Version) *routes {
-	r := &routes{bare: map[string]bool{envelope.RawTopic: false}, outputs: map[route]bool{}}
+	r := &routes{bare: map[string]bool{envelope.RawTopic: false}, inputs: map[route]bool{}, outputs: map[route]bool{}}
 	for _, v := range versions {
 		if v.Draft {
 			continue
 		}
-		agree(r.bare, v.SourceTopic, v.Envelope != nil && !*v.Envelope)
+		bare := v.Envelope != nil && !*v.Envelope
+		agree(r.bare, v.SourceTopic, bare)
+		if !bare {
+			r.bare[v.DestinationTopic] = false
+		}
+		r.inputs[route{v.Name, v.SourceTopic}], r.inputs[route{v.Name, envelope.ReplayTopic(v.Name)}] = true, true
 		agree(r.outputs, route{v.Name, v.DestinationTopic}, true)
 		if v.ErrorHandling != nil {
 			agree(r.outputs, route{v.Name, v.ErrorHandling.DeadLetterTopic}, false)

@@ -30,10 +30,20 @@ func (e *event) row() []any {
 // Instances cannot deadlock, since each takes its locks in the same order: the new events
 // by ID, the existing events by ID, and the counts by their key. A payload or a dead letter
 // is written only under the lock of its event.
-func (a *Archive) store(ctx context.Context, r *routes, batch iter.Seq[message.Record]) error {
+func (a *Archive) store(ctx context.Context, r *routes, batch iter.Seq[message.Record]) (err error) {
 	events, contents := map[string]*event{}, map[string]content{}
 	var letters [][]any
+	fresh := false
 	for record := range batch {
+		if !fresh && needsRoutes(record) { // Its pipeline may have been deployed since the routes were read.
+			if r, err = a.routes(ctx); err != nil {
+				return err
+			}
+			fresh = true
+		}
+		if record, err = a.restore(ctx, r, record); err != nil {
+			return err
+		}
 		s := r.interpret(record)
 		e := events[s.id]
 		if s.original && (e == nil || !e.original) {

@@ -112,23 +112,6 @@ func (c *Cluster) Has(ctx context.Context, topic string) (bool, error) {
 	return slices.Contains(names, topic), err
 }
 
-// Ensure creates those of the topics that are missing, with the cluster's default replication.
-func (c *Cluster) Ensure(ctx context.Context, topics ...string) error {
-	existing, err := c.allTopics(ctx)
-	for _, topic := range topics {
-		if err != nil || slices.Contains(existing, topic) {
-			continue
-		}
-		_, err = ask(ctx, fmt.Sprintf("create topic %q", topic), func(ctx context.Context) (kadm.CreateTopicResponse, error) {
-			return c.admin.CreateTopic(ctx, c.config.Partitions, -1, nil, topic)
-		})
-		if errors.Is(err, kerr.TopicAlreadyExists) {
-			err = nil
-		}
-	}
-	return err
-}
-
 // Lag returns how many records of the topics a group has yet to commit.
 func (c *Cluster) Lag(ctx context.Context, group string, topics ...string) (int64, error) {
 	return ask(ctx, "measure the lag", func(ctx context.Context) (lag int64, err error) {

@@ -37,6 +37,8 @@ type Version struct {
 	CreatedAt  time.Time `json:"createdAt"`
 	UpdatedAt  time.Time `json:"updatedAt"`
 	DeployedAt time.Time `json:"deployedAt,omitzero"`
+	// Incarnation tells the pipeline from a deleted one of the same name.
+	Incarnation string `json:"-"`
 }
 
 // Catalog is the pipelines in a database. Any number of instances may share that.

@@ -18,6 +18,9 @@ import (
 // readOnly are the fields that an answer has beside the definition's.
 var readOnly = []string{"version", "state", "error", "createdAt", "updatedAt", "deployedAt", "draftVersion"}
 
+// reservedNames are the roles whose lag the status reports among that of the pipelines.
+var reservedNames = []string{"archive", "detect"}
+
 // parse returns the checked definition in a request's body, with its defaults.
 // name is that in the request's path, if it has one.
 func parse(body []byte, name string) (mapping.Definition, error) {
@@ -40,6 +43,9 @@ func parse(body []byte, name string) (mapping.Definition, error) {
 	}
 	if name != "" && d.Name != name {
 		return d, web.Problem(http.StatusBadRequest, "name", fmt.Sprintf("the name must be %q or left out: a pipeline cannot be renamed", name))
+	}
+	if slices.Contains(reservedNames, d.Name) {
+		return d, web.Problem(http.StatusBadRequest, "name", fmt.Sprintf("name: %q is the platform's own: choose another", d.Name))
 	}
 	d = d.WithDefaults()
 	for _, t := range append(outputs(d), topicField{"sourceTopic", d.SourceTopic}) {

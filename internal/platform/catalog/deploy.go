@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/braid-go/braid/ack"
+	"github.com/braid-go/braid/internal/platform/broker"
 	"github.com/braid-go/braid/internal/platform/envelope"
 	"github.com/braid-go/braid/internal/platform/web"
 	"github.com/braid-go/braid/internal/syncx"
@@ -37,6 +38,14 @@ func (v Version) Sources() []string { return []string{v.SourceTopic, envelope.Re
 // Topics returns those that it reads or writes.
 func (v Version) Topics() []string {
 	return append(v.Sources(), v.DestinationTopic, v.ErrorHandling.DeadLetterTopic)
+}
+
+// EnsureTopics creates those that are missing. Dead letters and replays get room for the source's largest records.
+func (v Version) EnsureTopics(ctx context.Context, cluster *broker.Cluster) error {
+	if err := cluster.EnsureRoomy(ctx, v.ErrorHandling.DeadLetterTopic, envelope.ReplayTopic(v.Name)); err != nil {
+		return err
+	}
+	return cluster.Ensure(ctx, v.Topics()...)
 }
 
 func (e *entry) group() string { return "braid.pipeline." + e.name + "." + e.incarnation }
@@ -103,7 +112,7 @@ func (c *Catalog) prepareTopics(ctx context.Context, name string, number int) er
 		err = c.cluster.Empty(ctx, envelope.ReplayTopic(name))
 	}
 	if err == nil {
-		err = c.cluster.Ensure(ctx, v.Topics()...)
+		err = v.EnsureTopics(ctx, c.cluster)
 	}
 	if err != nil && !ack.IsUnavailable(err) {
 		return web.Problem(http.StatusConflict, "", "Kafka has refused: "+err.Error())

@@ -13,7 +13,7 @@ import (
 
 func (e *entry) newDraft(d mapping.Definition) *Version {
 	e.lastVersion++
-	return &Version{Definition: d, Version: e.lastVersion, CreatedAt: now()}
+	return &Version{Definition: d, Version: e.lastVersion, CreatedAt: now(), Incarnation: e.incarnation}
 }
 
 func (c *Catalog) create(ctx context.Context, d mapping.Definition) (*Version, error) {

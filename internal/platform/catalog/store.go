@@ -101,7 +101,7 @@ func (c *Catalog) load(ctx context.Context, condition string, args ...any) ([]*e
 			return nil, fmt.Errorf("read version %d of pipeline %q: %w", v.Version, e.name, err)
 		}
 		v.CreatedAt, v.UpdatedAt, v.DeployedAt = fromMillis(r.created), fromMillis(r.updated), fromMillis(r.deployed)
-		v.State = e.state(&v)
+		v.State, v.Incarnation = e.state(&v), e.incarnation
 		e.versions = append(e.versions, v)
 	}
 	return entries, nil

@@ -18,6 +18,12 @@ const (
 	HeaderVersion  = "braid-pipeline-version"
 	// HeaderEvent is the ID of the event, on the outputs and dead letters of a record that has no envelope.
 	HeaderEvent = "braid-event-id"
+	// HeaderEnvelope comes with HeaderEvent if the record was read as bare but has an envelope, and is that one's ID.
+	HeaderEnvelope = "braid-envelope-id"
+	// HeaderIncarnation, on dead letters, tells their pipeline from a deleted one of the same name.
+	HeaderIncarnation = "braid-pipeline-id"
+	// HeaderStub marks a dead letter that only says where its record is, since Kafka refused it whole.
+	HeaderStub = "braid-stub"
 )
 
 // Status is how far an event has come.

@@ -55,7 +55,7 @@ func serveBraid(b *testing.B, kafka *kafkatest.Cluster) string {
 	cluster, err := broker.Connect(broker.Config{Brokers: kafka.Brokers})
 	require.NoError(b, err)
 	b.Cleanup(cluster.Close)
-	return serve(b, start(b, cluster, confirmTimeout).Register).URL
+	return serve(b, start(b, cluster, broker.ConfirmTimeout).Register).URL
 }
 
 func serveBare(b *testing.B, kafka *kafkatest.Cluster) string {

@@ -13,6 +13,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/structpb"
 
+	"github.com/braid-go/braid/internal/platform/broker"
 	"github.com/braid-go/braid/internal/platform/ingest/eventpb"
 	"github.com/braid-go/braid/internal/platform/web"
 )
@@ -40,7 +41,7 @@ func (s *Service) submitEvent(ctx context.Context, in *eventpb.EventRequest) (*e
 		return nil, fault.status()
 	}
 	if err := s.publish(ctx, event); err != nil {
-		return nil, connect.NewError(connect.CodeUnavailable, err)
+		return nil, statusOf(err)
 	}
 	return event.response(), nil
 }
@@ -58,7 +59,7 @@ func (s *Service) submitBatch(ctx context.Context, in *eventpb.BatchEventRequest
 		events, out.Events = append(events, event), append(out.Events, event.response())
 	}
 	if err := s.publish(ctx, events...); err != nil {
-		return nil, connect.NewError(connect.CodeUnavailable, err)
+		return nil, statusOf(err)
 	}
 	return &out, nil
 }
@@ -97,6 +98,17 @@ func eitherForm(field string, object *structpb.Struct, text []byte) ([]byte, *in
 
 func (a accepted) response() *eventpb.EventResponse {
 	return &eventpb.EventResponse{Id: a.ID, Type: a.Type, Source: a.Source, Timestamp: a.Timestamp.Format(time.RFC3339Nano), Status: string(a.Status)}
+}
+
+// statusOf returns the answer for an error of publish.
+func statusOf(err error) error {
+	switch broker.Status(err) {
+	case http.StatusServiceUnavailable:
+		return connect.NewError(connect.CodeUnavailable, err)
+	case http.StatusRequestEntityTooLarge:
+		return connect.NewError(connect.CodeResourceExhausted, err)
+	}
+	return connect.NewError(connect.CodeInternal, err)
 }
 
 func (e *invalid) status() error {

@@ -3,12 +3,10 @@ package ingest
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
 	"sync/atomic"
 	"time"
 
-	"github.com/braid-go/braid/ack"
 	"github.com/braid-go/braid/codec"
 	"github.com/braid-go/braid/connector"
 	"github.com/braid-go/braid/internal/platform/broker"
@@ -18,9 +16,6 @@ import (
 	"github.com/braid-go/braid/pipeline"
 	"github.com/braid-go/braid/topology"
 )
-
-// confirmTimeout is how long a request waits for the broker.
-const confirmTimeout = 10 * time.Second
 
 // Service writes events to the raw topic.
 type Service struct {
@@ -34,7 +29,7 @@ type Service struct {
 // New returns a service. It does no I/O.
 func New(cluster *broker.Cluster, log *slog.Logger) (*Service, error) {
 	events := topology.NewChannel[[]byte]("events")
-	s := &Service{inlet: topology.NewInlet("accept", events), log: log, patience: confirmTimeout}
+	s := &Service{inlet: topology.NewInlet("accept", events), log: log, patience: broker.ConfirmTimeout}
 	var err error
 	s.topology, err = topology.New(s.inlet, topology.Write("write", events, codec.Bytes(), creating{cluster.Sink(envelope.RawTopic), cluster}))
 	return s, err
@@ -83,21 +78,10 @@ func (s *Service) Pipelines() map[string]*pipeline.Pipeline {
 }
 
 // publish returns when the broker has confirmed every event.
-func (s *Service) publish(ctx context.Context, events ...accepted) (err error) {
-	ctx, cancel := context.WithTimeout(ctx, s.patience)
-	defer cancel()
-	sent := make([]message.Envelope, len(events))
-	for i := 0; i < len(events) && err == nil; i++ {
-		sent[i], err = s.inlet.Submit(ctx, message.New(events[i].record).WithKey([]byte(events[i].ID)))
+func (s *Service) publish(ctx context.Context, events ...accepted) error {
+	messages := make([]message.Message[[]byte], len(events))
+	for i, e := range events {
+		messages[i] = message.New(e.record).WithKey([]byte(e.ID))
 	}
-	for i := 0; i < len(events) && err == nil; i++ {
-		var outcome ack.Outcome
-		if outcome, err = sent[i].Wait(ctx); err == nil {
-			err = outcome.Err
-		}
-	}
-	if err != nil {
-		return ack.Unavailable(fmt.Errorf("the broker has not confirmed the events, though some may still arrive: %w", err))
-	}
-	return nil
+	return broker.Publish(ctx, s.inlet, s.patience, messages)
 }

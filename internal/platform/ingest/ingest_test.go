@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"connectrpc.com/connect"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -15,6 +16,7 @@ import (
 	"github.com/braid-go/braid/internal/kafkatest"
 	"github.com/braid-go/braid/internal/platform/broker"
 	"github.com/braid-go/braid/internal/platform/envelope"
+	"github.com/braid-go/braid/internal/platform/ingest/eventpb"
 	"github.com/braid-go/braid/internal/platform/platformtest"
 	"github.com/braid-go/braid/internal/platform/web"
 )
@@ -105,4 +107,21 @@ func TestAnswerWaitsOutALostReply(t *testing.T) {
 	r.link.Restore()
 	require.NoError(t, <-answered)
 	assert.Len(t, r.records(), 1, "the retry is no duplicate")
+}
+
+func TestARefusalByTheBrokerInvitesNoRetry(t *testing.T) {
+	kafka := kafkatest.NewFake(t)
+	kafka.CreateTopic(envelope.RawTopic, 1, "max.message.bytes=1000")
+	cluster, err := broker.Connect(broker.Config{Brokers: kafka.Brokers})
+	require.NoError(t, err)
+	t.Cleanup(cluster.Close)
+	s := start(t, cluster, kafkatest.Patience)
+	client, large := serve(t, s.Register), `{"a":"`+platformtest.Noise(5000)+`"}`
+
+	assert.Contains(t, platformtest.Expect[problem](client, http.StatusRequestEntityTooLarge, "POST /api/events", eventOf(large)).Detail, "has refused")
+	batch := "[" + eventOf("{}") + "," + eventOf(large) + "]"
+	assert.Contains(t, platformtest.Expect[problem](client, http.StatusRequestEntityTooLarge, "POST /api/events/batch", batch).Detail, "event 2 of 2")
+	_, err = s.submitEvent(t.Context(), &eventpb.EventRequest{Type: "t", Source: "s", PayloadJson: []byte(large)})
+	assert.Equal(t, connect.CodeResourceExhausted, connect.CodeOf(err))
+	assert.Equal(t, http.StatusAccepted, client.Do("POST /api/events", eventOf("{}")).Status)
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/go-faster/jx"
 
+	"github.com/braid-go/braid/internal/platform/broker"
 	"github.com/braid-go/braid/internal/platform/envelope"
 	"github.com/braid-go/braid/internal/platform/web"
 )
@@ -31,7 +32,7 @@ func (s *Service) postEvent(ctx context.Context, body []byte) ([]byte, error) {
 	if fault != nil {
 		return nil, fault.problem()
 	}
-	return event.record, s.publish(ctx, event)
+	return event.record, problemOf(s.publish(ctx, event))
 }
 
 func (s *Service) postBatch(ctx context.Context, body []byte) ([]byte, error) {
@@ -45,7 +46,15 @@ func (s *Service) postBatch(ctx context.Context, body []byte) ([]byte, error) {
 		answer.Raw(e.record)
 	}
 	answer.ArrEnd()
-	return answer.Bytes(), s.publish(ctx, events...)
+	return answer.Bytes(), problemOf(s.publish(ctx, events...))
+}
+
+// problemOf returns the answer for an error of publish, if there is one.
+func problemOf(err error) error {
+	if err == nil {
+		return nil
+	}
+	return web.Problem(broker.Status(err), "", err.Error())
 }
 
 func (e *invalid) problem() error {

@@ -2,6 +2,7 @@
 package platformtest
 
 import (
+	"crypto/rand"
 	"encoding/json"
 	"io"
 	"log/slog"
@@ -38,6 +39,15 @@ func Cluster(tb testing.TB) (*broker.Cluster, *kafkatest.Cluster) {
 	require.NoError(tb, err)
 	tb.Cleanup(cluster.Close)
 	return cluster, fake
+}
+
+// Noise returns letters and digits that Kafka's client can hardly compress.
+func Noise(length int) string {
+	var text strings.Builder
+	for text.Len() < length {
+		text.WriteString(rand.Text())
+	}
+	return text.String()[:length]
 }
 
 // Logger writes to the test's output.

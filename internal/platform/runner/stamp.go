@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"bytes"
 	"context"
 	"slices"
 	"strconv"
@@ -10,6 +11,7 @@ import (
 	"github.com/braid-go/braid/connector"
 	"github.com/braid-go/braid/internal/platform/catalog"
 	"github.com/braid-go/braid/internal/platform/envelope"
+	"github.com/braid-go/braid/mapping"
 	"github.com/braid-go/braid/message"
 	"github.com/braid-go/braid/metadata"
 	"github.com/braid-go/braid/topology"
@@ -28,6 +30,8 @@ type stampingSink struct {
 	stamps message.Headers
 	// bare is set if records have no envelope, and so need a header for their ID.
 	bare bool
+	// hidesID is set if the mappings mask or exclude "id", which must then stay out of the headers.
+	hidesID bool
 	// replays is the topic whose records lose the headers that they got as dead letters.
 	replays string
 }
@@ -36,7 +40,7 @@ func newStampingSink(sink connector.Sink, v catalog.Version, replays string) *st
 	return &stampingSink{sink, message.Headers{
 		{Key: envelope.HeaderPipeline, Value: []byte(v.Name)},
 		{Key: envelope.HeaderVersion, Value: []byte(strconv.Itoa(v.Version))},
-	}, !*v.Envelope, replays}
+	}, !*v.Envelope, mapping.NewRedactor(v.FieldMappings).Hides("id"), replays}
 }
 
 // Open implements [connector.Sink].
@@ -106,6 +110,9 @@ func (w *stampingWriter) Attributes(i int) (key []byte, headers message.Headers,
 	if w.sink.bare {
 		if _, has := inherited.Get(envelope.HeaderEvent); !has {
 			headers = append(headers, message.Header{Key: envelope.HeaderEvent, Value: w.recordID(w.Origin(i))})
+			if id := w.envelopeID(i); id != "" {
+				headers = append(headers, message.Header{Key: envelope.HeaderEnvelope, Value: []byte(id)})
+			}
 		}
 	}
 	w.headers = headers
@@ -114,12 +121,27 @@ func (w *stampingWriter) Attributes(i int) (key []byte, headers message.Headers,
 
 func (w *stampingWriter) keeps(i int, header string) bool {
 	switch header {
-	case envelope.HeaderPipeline, envelope.HeaderVersion:
+	case envelope.HeaderPipeline, envelope.HeaderVersion, envelope.HeaderIncarnation, envelope.HeaderStub:
 		return false
 	case topology.HeaderStage, topology.HeaderError, topology.HeaderAttempts, topology.HeaderOrigin:
 		return w.Origin(i).Topic != w.sink.replays
 	}
 	return true
+}
+
+// maxHeader keeps a header that comes from a record from making another too large.
+const maxHeader = 4096
+
+// envelopeID returns the ID of the record that was read, if that has an envelope.
+func (w *stampingWriter) envelopeID(i int) string {
+	record, _ := w.given[i].Envelope.Record()
+	if w.sink.hidesID || !bytes.Contains(record.Value, []byte(`payload"`)) { // A search spares most bare records a second reading.
+		return ""
+	}
+	if e, _ := envelope.Unwrap(record.Value); len(e.ID) <= maxHeader {
+		return e.ID
+	}
+	return ""
 }
 
 // recordID is [envelope.RecordID], which ends with the offset, without formatting the rest each time.

@@ -8,6 +8,7 @@ import (
 	"github.com/braid-go/braid/internal/platform/catalog"
 	"github.com/braid-go/braid/internal/platform/envelope"
 	"github.com/braid-go/braid/mapping"
+	"github.com/braid-go/braid/message"
 	"github.com/braid-go/braid/topology"
 )
 
@@ -20,7 +21,8 @@ func build(cluster *broker.Cluster, d catalog.Deployment) (*topology.Topology, e
 	}
 	handling := d.ErrorHandling
 	outputs := newStampingSink(cluster.Sink(d.DestinationTopic), d.Version, envelope.ReplayTopic(d.Name))
-	letters := newStampingSink(cluster.Sink(handling.DeadLetterTopic), d.Version, "")
+	letters := newStampingSink(stubbingSink{cluster.Sink(handling.DeadLetterTopic)}, d.Version, "")
+	letters.stamps = append(letters.stamps, message.Header{Key: envelope.HeaderIncarnation, Value: []byte(d.Incarnation)})
 	retry := topology.Backoff{
 		Attempts: *handling.Retries + 1,
 		Initial:  max(time.Duration(*handling.BackoffMs)*time.Millisecond, time.Nanosecond), // Zero would mean the default.

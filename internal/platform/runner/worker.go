@@ -122,7 +122,7 @@ func (w *worker) switchTo(ctx context.Context, d catalog.Deployment) error {
 	}
 	t, err := w.runner.build(d)
 	if err == nil && !d.Stopped {
-		err = w.runner.cluster.Ensure(ctx, d.Topics()...)
+		err = d.EnsureTopics(ctx, w.runner.cluster)
 	}
 	if err != nil {
 		return err

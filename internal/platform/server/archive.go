@@ -13,7 +13,7 @@ func (s *Server) openArchive(ctx context.Context, pipelines *catalog.Catalog) er
 	events, err := archive.Open(ctx, s.db, s.cluster, func(ctx context.Context) (known []archive.Version, err error) {
 		versions, err := pipelines.Versions(ctx)
 		for _, v := range versions {
-			known = append(known, archive.Version{Definition: v.Definition, Draft: v.State == catalog.Draft})
+			known = append(known, archive.Version{Definition: v.Definition, Draft: v.State == catalog.Draft, Incarnation: v.Incarnation})
 		}
 		return known, err
 	})
