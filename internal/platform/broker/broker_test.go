@@ -1,0 +1,123 @@
+package broker_test
+
+import (
+	"encoding/json"
+	"net/http"
+	"os"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/braid-go/braid/internal/kafkatest"
+	"github.com/braid-go/braid/internal/platform/broker"
+	"github.com/braid-go/braid/internal/platform/envelope"
+	"github.com/braid-go/braid/internal/platform/platformtest"
+	"github.com/braid-go/braid/message"
+)
+
+func describe(t *testing.T, k *kafkatest.Cluster, topic string) kadm.TopicDetail {
+	topics, err := k.Admin.ListTopics(t.Context(), topic)
+	require.NoError(t, err)
+	return topics[topic]
+}
+
+func sizeLimit(t *testing.T, k *kafkatest.Cluster, topic string) string {
+	described, err := k.Admin.DescribeTopicConfigs(t.Context(), topic)
+	require.NoError(t, err)
+	for _, setting := range described[0].Configs {
+		if setting.Key == "max.message.bytes" {
+			return setting.MaybeValue()
+		}
+	}
+	return ""
+}
+
+func TestEnsureCreatesOnlyWhatIsMissing(t *testing.T) {
+	c, k := platformtest.Cluster(t)
+	k.CreateTopic("old", 1, "max.message.bytes=1000")
+	require.NoError(t, c.Ensure(t.Context(), "plain", "old", "plain"))
+	require.NoError(t, c.EnsureRoomy(t.Context(), "old", envelope.ReplayTopic("p")))
+	assert.Equal(t, "1000", sizeLimit(t, k, "old"))
+	assert.Equal(t, "67108864", sizeLimit(t, k, envelope.ReplayTopic("p")))
+	assert.Len(t, describe(t, k, "plain").Partitions, 2)
+
+	k.Fake.ControlKey(int16(kmsg.CreateTopics), func(r kmsg.Request) (kmsg.Response, error, bool) {
+		response := r.ResponseKind().(*kmsg.CreateTopicsResponse)
+		response.Topics = []kmsg.CreateTopicsResponseTopic{{Topic: "strict", ErrorCode: kerr.PolicyViolation.Code}}
+		return response, nil, true
+	})
+	require.NoError(t, c.EnsureRoomy(t.Context(), "strict"))
+	assert.Equal(t, sizeLimit(t, k, "plain"), sizeLimit(t, k, "strict"))
+	topics, err := c.Topics(t.Context())
+	require.NoError(t, err)
+	assert.Equal(t, []string{"old", "plain", "strict"}, topics)
+}
+
+func TestLagAndFetchSeeOnlyWhatIsKept(t *testing.T) {
+	c, k := platformtest.Cluster(t)
+	topic := k.Topic(2)
+	k.Produce(topic, kafkatest.Numbered(6, 2)...)
+	k.Commit("g", topic, kafkatest.Offsets{0: 2})
+	check := func(wantLag int64, kept bool) {
+		lag, err := c.Lag(t.Context(), "g", topic, "missing")
+		require.NoError(t, err)
+		assert.Equal(t, wantLag, lag)
+		record, err := c.Fetch(t.Context(), message.Origin{Topic: topic, Partition: 1, Offset: 1})
+		require.NoError(t, err)
+		if assert.Equal(t, kept, record != nil) && kept {
+			assert.Equal(t, "3", string(record.Value))
+		}
+	}
+	check(4, true)
+	require.NoError(t, c.Empty(t.Context(), topic))
+	check(0, false)
+	assert.NoError(t, c.Empty(t.Context(), "missing"))
+	assert.NoError(t, c.DeleteGroup(t.Context(), "missing"))
+}
+
+func TestSamplesAndSchemas(t *testing.T) {
+	c, k := platformtest.Cluster(t)
+	api, client := platformtest.API(t)
+	c.Register(api)
+	k.CreateTopic("t", 1)
+	assert.JSONEq(t, "[]", client.Do("GET /api/topics/t/sample", "").Body)
+	k.Produce("t", kafkatest.Records(`{"id":"1","type":"a","payload":{"x":1}}`, `{"y":1}`, "no JSON", `{"z":1}`)...)
+	assert.JSONEq(t, `[{"y":1},{"z":1}]`, client.Do("GET /api/topics/t/sample?count=2", "").Body)
+	for query, paths := range map[string][]string{"": {"x", "y", "z"}, "?type=a": {"x"}} {
+		schema := platformtest.Expect[map[string]json.RawMessage](client, http.StatusOK, "GET /api/topics/t/schema"+query, "")
+		assert.Len(t, schema, len(paths))
+		for _, path := range paths {
+			assert.Contains(t, schema, path)
+		}
+	}
+	assert.Equal(t, http.StatusNotFound, client.Do("GET /api/topics/missing/sample", "").Status)
+	assert.Equal(t, http.StatusBadRequest, client.Do("GET /api/topics/t/sample?count=101", "").Status)
+}
+
+// A copy of the directory of a running broker is what SIGKILL would leave.
+func TestTheEmbeddedBrokerNeedsNoCleanStop(t *testing.T) {
+	embed := func(dir string) *kafkatest.Cluster {
+		embedded, err := broker.Embed(dir, "127.0.0.1:0", platformtest.Logger(t))
+		require.NoError(t, err)
+		t.Cleanup(embedded.Close)
+		return kafkatest.At(t, embedded.ListenAddrs())
+	}
+	dir, left := t.TempDir(), t.TempDir()
+	before := embed(dir)
+	before.CreateTopic("full", 1)
+	before.CreateTopic("empty", 3, "max.message.bytes=5000000")
+	before.Produce("full", kgo.StringRecord("a"), kgo.StringRecord("b"))
+	before.Commit("g", "full", kafkatest.Offsets{0: 1})
+	require.NoError(t, os.CopyFS(left, os.DirFS(dir)))
+
+	after := embed(left)
+	assert.Equal(t, []string{"a", "b"}, kafkatest.Values(after.Read("full")))
+	assert.Equal(t, kafkatest.Offsets{0: 1}, after.Committed("g", "full"))
+	assert.Len(t, describe(t, after, "empty").Partitions, 3)
+	assert.Equal(t, "5000000", sizeLimit(t, after, "empty"))
+}
