@@ -13,9 +13,9 @@ const (
 	// badEvery is the period of an order whose total cannot be converted. The first comes soon.
 	badEvery, firstBad = 90, 4
 	// outlierEvery is that of a payment far above the usual.
-	outlierEvery = 300
+	outlierEvery = 200
 	// driftEvery is how long payments go without a "riskScore", and then with one.
-	driftEvery = 600
+	driftEvery = 400
 )
 
 type object = map[string]any

@@ -29,5 +29,5 @@ func TestTrafficIsBoundedAndItsTroublesAreRare(t *testing.T) {
 			}
 		}
 	}
-	assert.Equal(t, []int{20, 6, driftEvery}, []int{bad, outliers, firstDrift})
+	assert.Equal(t, []int{14, 6, driftEvery}, []int{bad, outliers, firstDrift})
 }

@@ -30,7 +30,9 @@ function StageCard({ stage, waiting }: { stage: StageFigures; waiting: boolean }
   );
 }
 
-function Wire({ channel, points, flowing, arrow }: Layout["routes"][number] & { flowing: boolean; arrow: string }) {
+type Route = Layout["routes"][number];
+
+function Wire({ channel, points, flowing, labelled, arrow }: Route & { flowing: boolean; labelled: boolean; arrow: string }) {
   const [start, next] = points;
   const name = channel.channel;
   return (
@@ -38,7 +40,7 @@ function Wire({ channel, points, flowing, arrow }: Layout["routes"][number] & { 
       <title>{`${name}: ${channel.from} to ${channel.to}`}</title>
       <path d={curve(points)} markerEnd={`url(#${arrow})`} />
       {flowing && <path className="flow" d={curve(points)} />}
-      {start && next && !channel.deadLetters && (
+      {start && next && labelled && (
         <text x={(start.x + next.x) / 2} y={(start.y + next.y) / 2 - 9}>
           {name.length > longestLabel ? `${name.slice(0, longestLabel - 1)}…` : name}
         </text>
@@ -60,6 +62,9 @@ export function Graph({ stages, channels, waiting }: Props) {
   const { width, height, places, routes } = layOut([...byName.keys()], channels);
   const isFlowing = ({ from, to, deadLetters }: Channel) =>
     Boolean(byName.get(from)?.rate && byName.get(to)?.rate && (!deadLetters || byName.get(from)?.deadLettered));
+  // A channel that joins several stages is named once.
+  const isLabelled = (route: Route) =>
+    !route.channel.deadLetters && route === routes.find((r) => r.channel.channel === route.channel.channel);
   return (
     <section className="card live-graph" aria-label="Topology" tabIndex={0}>
       <svg viewBox={`0 0 ${width} ${height}`} style={{ maxWidth: width, minWidth: width * smallestScale }}>
@@ -67,7 +72,7 @@ export function Graph({ stages, channels, waiting }: Props) {
           <path d="M0,0 L8,4 L0,8 z" />
         </marker>
         {routes.map((route, i) => (
-          <Wire key={i} {...route} flowing={isFlowing(route.channel)} arrow={arrow} />
+          <Wire key={i} {...route} flowing={isFlowing(route.channel)} labelled={isLabelled(route)} arrow={arrow} />
         ))}
         {stages.map((stage) => (
           <foreignObject key={stage.name} {...places.get(stage.name)} {...box}>

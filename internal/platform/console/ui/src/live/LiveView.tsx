@@ -15,7 +15,9 @@ function Tile({ title, note, children }: { title: string; note: string; children
     <section className="card live-tile" aria-label={title}>
       <small className="muted">{title}</small>
       <span className="live-figure">{children}</span>
-      <small className="muted">{note}</small>
+      <small className="muted truncate" title={note}>
+        {note}
+      </small>
     </section>
   );
 }
@@ -49,12 +51,12 @@ export function LiveView({ readings }: { readings: Readings }) {
         <Tile title="Intake" note={`${sum(entries.map((s) => s.inFlight)).toLocaleString()} in flight`}>
           {formatRate(sumRates(entries.map((s) => s.rate)))}
         </Tile>
-        <Tile title="Lag" note="records yet to finish">
+        <Tile title="Lag" note="records behind the source">
           {(lag ?? sum(entries.map((s) => s.lag))).toLocaleString()}
         </Tile>
         <Tile
           title="Oldest unsettled message"
-          note={oldest ? `${oldest.origin}, at ${oldest.stage}: ${oldest.state}` : "nothing is waiting"}
+          note={oldest ? `${oldest.origin}, at ${oldest.stage}: ${oldest.state}` : "no message is in flight"}
         >
           {oldest ? formatAge(oldest.ageNanos) : "None"}
         </Tile>

@@ -9,7 +9,7 @@ const columns: [keyof Counters, string][] = [
   ["deadLettered", "Dead-lettered"],
   ["skipped", "Skipped"],
   ["redelivered", "Redelivered"],
-  ["failed", "Failed"],
+  ["failed", "Fatal"],
   ["abandoned", "Abandoned"],
   ["queued", "Queued"],
   ["pending", "Pending"],

@@ -72,7 +72,9 @@ export function PagedTable<T extends { id: string | number }>({ what, query, col
                 </tbody>
               </table>
             </div>
-            <Pager page={page} onPage={onPage} />
+            <div className="ops-pager">
+              <Pager page={page} onPage={onPage} />
+            </div>
           </>
         )
       }

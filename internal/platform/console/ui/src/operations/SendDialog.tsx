@@ -19,7 +19,7 @@ function readPayload(text: string) {
 }
 
 export function SendDialog({ onSent, onClose }: { onSent: (id: string) => void; onClose: () => void }) {
-  const [type, setType] = useState("");
+  const [type, setType] = useState("order.created");
   const [source, setSource] = useState("console");
   const [payload, setPayload] = useState(example);
   const id = useId();
@@ -44,7 +44,7 @@ export function SendDialog({ onSent, onClose }: { onSent: (id: string) => void; 
           <Field
             label="Type"
             required
-            placeholder="order.created"
+
             options={useEventNames("types")}
             value={type}
             onChange={setType}
