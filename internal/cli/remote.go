@@ -30,7 +30,7 @@ const (
 // clientCommands returns the commands that talk to a server. A new group needs only a line here.
 func clientCommands() []*cobra.Command {
 	r := new(remote)
-	commands := []*cobra.Command{r.statusCommand(), r.pipelinesCommand(), r.topicsCommand(), r.eventsCommand()}
+	commands := []*cobra.Command{r.statusCommand(), r.pipelinesCommand(), r.topicsCommand(), r.eventsCommand(), r.alertsCommand()}
 	for _, cmd := range commands {
 		flags := cmd.PersistentFlags()
 		flags.StringVar(&r.url, "url", "", "the server's `URL` (default: $BRAID_URL, or "+defaultURL+")")

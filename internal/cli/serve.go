@@ -17,7 +17,8 @@ import (
 	"github.com/braid-go/braid/internal/platform/server"
 )
 
-const serveHelp = `Serve runs the mapping platform: ingest over REST and gRPC, pipelines and the archive.
+const serveHelp = `Serve runs the mapping platform: ingest over REST and gRPC, pipelines, the archive
+and anomaly detection.
 
 By default it keeps a Kafka broker and a SQLite database in --data, and needs
 nothing else. With --brokers and --database it keeps no state, and any number
@@ -77,13 +78,14 @@ func serveCommand() *cobra.Command {
 	flags.StringVar(&f.cert, "tls-cert", "", "a PEM `file` with the server's certificate")
 	flags.StringVar(&f.key, "tls-key", "", "a PEM `file` with the server's private key")
 	f.kafka.registerSecurity(flags, "kafka")
+	registerDetect(flags, &f.Detect)
 	return cmd
 }
 
 // fromEnvironment sets each flag that was not given from its variable.
 func fromEnvironment(flags *pflag.FlagSet) (err error) {
 	flags.VisitAll(func(f *pflag.Flag) {
-		name := "BRAID_" + strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))
+		name := "BRAID_" + strings.ToUpper(strings.NewReplacer("-", "_", ".", "_").Replace(f.Name))
 		if value := os.Getenv(name); value != "" && !f.Changed && f.Name != "help" {
 			if invalid := f.Value.Set(value); invalid != nil {
 				err = errors.Join(err, fmt.Errorf("%s: %w", name, invalid))

@@ -15,7 +15,7 @@ import (
 type Config struct {
 	// Window is the span of time in which events are counted.
 	Window time.Duration
-	// SpikeThreshold is how many standard deviations above its usual count make a spike.
+	// SpikeThreshold is how many standard deviations from the usual count make a spike or a drop.
 	SpikeThreshold float64
 	// DropThreshold is the fraction of the usual count below which there is a drop.
 	DropThreshold float64
@@ -26,7 +26,7 @@ type Config struct {
 
 	// SampleSize is how many events a stream's schema is learnt from before it is judged.
 	SampleSize int
-	// SchemaInterval is how often findings of drift are raised.
+	// SchemaInterval is how often fields and their values are judged.
 	SchemaInterval time.Duration
 
 	// OutlierThreshold is how many standard deviations from a field's usual value make an outlier.
@@ -45,7 +45,7 @@ func Defaults() Config { return Config{}.withDefaults() }
 
 func (c Config) withDefaults() Config {
 	c.Window = cmp.Or(c.Window, 5*time.Minute)
-	c.SpikeThreshold = cmp.Or(c.SpikeThreshold, 4)
+	c.SpikeThreshold = cmp.Or(c.SpikeThreshold, 3.25)
 	c.DropThreshold = cmp.Or(c.DropThreshold, 0.4)
 	c.MinimumEvents = cmp.Or(c.MinimumEvents, 10)
 	c.VolumeInterval = cmp.Or(c.VolumeInterval, 30*time.Second)

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/braid-go/braid/internal/platform/broker"
+	"github.com/braid-go/braid/internal/platform/detect"
 	"github.com/braid-go/braid/internal/platform/web"
 )
 
@@ -21,10 +22,11 @@ const (
 	Admin   = "admin"
 	Runner  = "runner"
 	Archive = "archive"
+	Detect  = "detect"
 )
 
 // Roles lists them all.
-var Roles = []string{Ingest, Admin, Runner, Archive}
+var Roles = []string{Ingest, Admin, Runner, Archive, Detect}
 
 // Config configures an instance.
 type Config struct {
@@ -47,6 +49,8 @@ type Config struct {
 	Retention time.Duration
 	// Demo adds sample pipelines and traffic.
 	Demo bool
+	// Detect is the settings of the detectors.
+	Detect detect.Config
 
 	Version string
 	Logger  *slog.Logger

@@ -46,6 +46,11 @@ func (s *Server) openRoles(ctx context.Context) error {
 		pipelines.Register(s.api)
 		console.Register(s.api)
 	}
+	if c.has(Admin) || c.has(Detect) {
+		if err := s.openDetect(ctx, pipelines); err != nil {
+			return err
+		}
+	}
 	if c.has(Admin) || c.has(Archive) {
 		return s.openArchive(ctx, pipelines)
 	}

@@ -1,0 +1,201 @@
+package detect
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/gob"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/braid-go/braid/internal/platform/alert"
+	"github.com/braid-go/braid/internal/platform/envelope"
+)
+
+// The bounds on memory.
+const (
+	maxStreams      = 2000
+	maxFields       = 100_000
+	maxStreamFields = 1000
+	maxName         = 256 // bytes of a type, a source or a path
+	maxPending      = 720 // buckets that wait to be judged
+	maxNoted        = 200 // findings of fields between two checks
+	// forgetAfter is how long a stream that has no events is remembered.
+	forgetAfter = 14 * 24 * time.Hour
+)
+
+// streamID names a stream: the events of one type from one source.
+type streamID struct{ Type, Source string }
+
+func (id streamID) String() string {
+	return id.Type + " events from " + cmp.Or(id.Source, "an unnamed source")
+}
+
+// stream is what has been learnt of one. Here and below, exported fields are those that are saved.
+type stream struct {
+	ID       streamID
+	LastSeen time.Time
+	Volume   volume
+	Root     field
+	Fields   int
+}
+
+// report is a finding, or the end of its condition.
+type report struct {
+	alert.Finding
+	ended bool
+	// parent is the path of the container of Field.
+	parent string
+}
+
+// about begins the report on a condition of the stream, or of one of its fields.
+func (s *stream) about(detector alert.Detector, condition, path string, at time.Time) report {
+	return report{Finding: alert.Finding{
+		Key: fmt.Sprintf("%q %q %q %s", s.ID.Type, s.ID.Source, path, condition), Detector: detector,
+		EventType: s.ID.Type, Source: s.ID.Source, Field: path, At: at,
+		Quiet: forgetAfter, // The detector says when the condition ends.
+	}}
+}
+
+// detector is all three detectors. It does no I/O, reads no clock, and is not safe for concurrent use.
+type detector struct {
+	config  Config
+	streams map[streamID]*stream
+	fields  int
+	// first is the first bucket whose events are all counted, and next the first that is not yet judged.
+	first, next int64
+	// noted has the findings of single events since the last check, by their keys.
+	noted map[string]*report
+	// examples counts the events that traits have kept since the last check.
+	examples int
+}
+
+func newDetector(config Config, now time.Time) *detector {
+	d := &detector{config: config.withDefaults(), streams: map[streamID]*stream{}, noted: map[string]*report{}}
+	d.skipTo(d.bucketOf(now) + 1)
+	return d
+}
+
+func (d *detector) bucket() time.Duration { return d.config.Window / windowBuckets }
+
+func (d *detector) bucketOf(t time.Time) int64 { return t.UnixNano() / int64(d.bucket()) }
+
+// skipTo leaves the volume before a bucket unjudged and unlearnt.
+func (d *detector) skipTo(bucket int64) {
+	d.first, d.next = bucket, bucket
+	for _, s := range d.streams {
+		s.Volume.pending, s.Volume.window = nil, nil
+	}
+}
+
+// observe learns from an event, whose timestamp must not be in the future.
+func (d *detector) observe(e *envelope.Event) {
+	id := streamID{e.Type[:min(len(e.Type), maxName)], e.Source[:min(len(e.Source), maxName)]}
+	s := d.streams[id]
+	if s == nil {
+		if len(d.streams) >= maxStreams {
+			d.evict()
+		}
+		id = streamID{string([]byte(id.Type)), string([]byte(id.Source))} // Not to keep the rest of a long name.
+		s = &stream{ID: id}
+		d.streams[id] = s
+	}
+	if e.Timestamp.After(s.LastSeen) {
+		s.LastSeen = e.Timestamp
+	}
+	bucket := d.bucketOf(e.Timestamp)
+	if bucket >= d.next+maxPending {
+		d.skipTo(bucket + 1)
+	}
+	if bucket >= d.first {
+		s.Volume.count(int(max(bucket-d.next, 0))) // A late event counts when it comes.
+	}
+	d.walk(s, e)
+}
+
+// evict forgets the tenth of the streams that have had the fewest events, so that a flood of
+// new names displaces only its like.
+func (d *detector) evict() {
+	all := slices.SortedFunc(maps.Values(d.streams), func(a, b *stream) int {
+		return cmp.Or(cmp.Compare(a.Root.Objects, b.Root.Objects), a.LastSeen.Compare(b.LastSeen))
+	})
+	for _, s := range all[:(len(all)+9)/10] {
+		d.forget(s)
+	}
+}
+
+func (d *detector) forget(s *stream) {
+	d.fields -= s.Fields
+	delete(d.streams, s.ID)
+}
+
+// judgeVolume judges the buckets that end by a time, before which all events must have been observed.
+func (d *detector) judgeVolume(until time.Time) (reports []report) {
+	end := d.bucketOf(until)
+	if end > d.next+maxPending {
+		d.skipTo(end + 1)
+	}
+	for ; d.next < end; d.next++ {
+		start := time.Unix(0, d.next*int64(d.bucket()))
+		for _, s := range d.streams {
+			reports = append(reports, s.judgeVolume(&d.config, start, d.bucket())...)
+		}
+	}
+	return reports
+}
+
+// judgeFields returns the drift that lasts, and the outliers since the last call.
+func (d *detector) judgeFields(now time.Time) (reports []report) {
+	if d.fields >= maxFields {
+		d.evict()
+	}
+	for _, s := range d.streams {
+		if now.Sub(s.LastSeen) > forgetAfter {
+			d.forget(s)
+			continue
+		}
+		check := driftCheck{config: &d.config, stream: s, now: now}
+		check.within("", &s.Root)
+		reports = append(reports, check.reports...)
+		fields := s.Root.descendants()
+		d.fields, s.Fields = d.fields+fields-s.Fields, fields
+	}
+	for _, r := range d.noted {
+		reports = append(reports, *r)
+	}
+	clear(d.noted)
+	d.examples = 0
+	return reports
+}
+
+// snapshot is the baselines as they are saved.
+type snapshot struct {
+	Window  time.Duration
+	Streams []*stream
+}
+
+func (d *detector) save() ([]byte, error) {
+	var state bytes.Buffer
+	err := gob.NewEncoder(&state).Encode(snapshot{d.config.Window, slices.Collect(maps.Values(d.streams))})
+	return state.Bytes(), err
+}
+
+// restore takes up saved baselines. The counts since then are incomplete, and producers may
+// be making up for lost time, so the volume is judged again only from a window later.
+func (d *detector) restore(state []byte) error {
+	var saved snapshot
+	if err := gob.NewDecoder(bytes.NewReader(state)).Decode(&saved); err != nil {
+		return err
+	}
+	for _, s := range saved.Streams {
+		if saved.Window != d.config.Window {
+			s.Volume = volume{State: s.Volume.State} // Its alert is still to be ended.
+		}
+		d.streams[s.ID], d.fields = s, d.fields+s.Fields
+	}
+	if len(saved.Streams) > 0 {
+		d.skipTo(d.next + windowBuckets)
+	}
+	return nil
+}
