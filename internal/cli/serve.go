@@ -35,6 +35,7 @@ const demoData = "braid-demo"
 type serveFlags struct {
 	server.Config
 	kafka                      clusterFlags
+	models                     modelFlags
 	retention                  age
 	cert, key                  string
 	tokenFile, ingestTokenFile string
@@ -79,6 +80,7 @@ func serveCommand() *cobra.Command {
 	flags.StringVar(&f.key, "tls-key", "", "a PEM `file` with the server's private key")
 	f.kafka.registerSecurity(flags, "kafka")
 	registerDetect(flags, &f.Detect)
+	f.models.register(flags)
 	return cmd
 }
 
@@ -110,6 +112,9 @@ func (f *serveFlags) complete() (err error) {
 		return err
 	}
 	if f.Guard.IngestToken, err = readSecret("BRAID_INGEST_TOKEN", "--ingest-token-file", f.ingestTokenFile); err != nil {
+		return err
+	}
+	if f.Models, err = f.models.complete(); err != nil {
 		return err
 	}
 	if f.cert == "" && f.key == "" {

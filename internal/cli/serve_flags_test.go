@@ -15,7 +15,7 @@ func TestEveryFlagOfServeHasAVariableAndWinsOverIt(t *testing.T) {
 	flags.VisitAll(func(f *pflag.Flag) {
 		value := map[string]string{"string": "x", "stringSlice": "x,y", "bool": "true", "int32": "7"}[f.Value.Type()]
 		if value != "" {
-			t.Setenv("BRAID_"+strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_")), value)
+			t.Setenv("BRAID_"+strings.ToUpper(strings.NewReplacer("-", "_", ".", "_").Replace(f.Name)), value)
 			want[f.Name] = value
 		}
 	})

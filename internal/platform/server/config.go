@@ -51,6 +51,7 @@ type Config struct {
 	Demo bool
 	// Detect is the settings of the detectors.
 	Detect detect.Config
+	Models Models
 
 	Version string
 	Logger  *slog.Logger
@@ -66,6 +67,9 @@ func (c Config) needsDatabase() bool {
 }
 
 func (c Config) check() error {
+	if err := c.Models.check(); err != nil {
+		return err
+	}
 	for _, role := range c.Roles {
 		if !slices.Contains(Roles, role) {
 			return fmt.Errorf("there is no role %q: choose from %s", role, strings.Join(Roles, ", "))

@@ -24,6 +24,11 @@ func (s *Server) openDetect(ctx context.Context, pipelines *catalog.Catalog) err
 	if !c.has(Detect) {
 		return nil
 	}
+	observers, err := s.openModels(ctx, alerts, detect.SecretsOf(pipelines.Versions))
+	if err != nil {
+		return err
+	}
+	c.Detect.Observers = append(observers, c.Detect.Observers...)
 	s.services[Detect], err = detect.Open(ctx, detect.Platform{
 		DB: s.db, Cluster: s.cluster, Alerts: alerts, Versions: pipelines.Versions, Logger: c.Logger.With("role", Detect),
 	}, c.Detect)
