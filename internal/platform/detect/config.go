@@ -45,7 +45,7 @@ func Defaults() Config { return Config{}.withDefaults() }
 
 func (c Config) withDefaults() Config {
 	c.Window = cmp.Or(c.Window, 5*time.Minute)
-	c.SpikeThreshold = cmp.Or(c.SpikeThreshold, 3.25)
+	c.SpikeThreshold = cmp.Or(c.SpikeThreshold, 3.4)
 	c.DropThreshold = cmp.Or(c.DropThreshold, 0.4)
 	c.MinimumEvents = cmp.Or(c.MinimumEvents, 10)
 	c.VolumeInterval = cmp.Or(c.VolumeInterval, 30*time.Second)
@@ -61,6 +61,8 @@ func (c Config) Check() error {
 	switch c = c.withDefaults(); {
 	case c.Window < 100*time.Millisecond || c.Window > time.Hour:
 		return errors.New("--detect.statistical.window-minutes must be from 0.002 to 60")
+	case c.VolumeInterval > 100*c.Window:
+		return errors.New("--detect.statistical.check-interval-ms must be at most 100 windows")
 	case !(c.DropThreshold > 0 && c.DropThreshold < 1):
 		return errors.New("--detect.statistical.drop-threshold must be between 0 and 1")
 	case !(c.SpikeThreshold > 0 && c.OutlierThreshold > 0) || math.IsInf(c.SpikeThreshold+c.OutlierThreshold, 0):

@@ -136,10 +136,18 @@ func (d *detector) judgeVolume(until time.Time) (reports []report) {
 	if end > d.next+maxPending {
 		d.skipTo(end + 1)
 	}
+	latest := map[string]int{} // A long backlog makes one report of a condition, not one a bucket.
 	for ; d.next < end; d.next++ {
 		start := time.Unix(0, d.next*int64(d.bucket()))
 		for _, s := range d.streams {
-			reports = append(reports, s.judgeVolume(&d.config, start, d.bucket())...)
+			for _, r := range s.judgeVolume(&d.config, start, d.bucket()) {
+				if i, ok := latest[r.Key]; ok && !r.ended && reports[i].Severity == r.Severity {
+					reports[i].Count++
+				} else {
+					latest[r.Key], r.Count = len(reports), 1
+					reports = append(reports, r)
+				}
+			}
 		}
 	}
 	return reports

@@ -68,7 +68,7 @@ func TestAnOutageLastsUntilEventsReturn(t *testing.T) {
 func TestDowntimeIsNoAnomaly(t *testing.T) {
 	var reports []report
 	d := newDetector(Config{}, monday)
-	down := feed(d, monday, 60, 50, &reports)
+	down := feed(d, monday, 25*60, 50, &reports)
 	up := down.Add(3 * time.Hour)
 	d = restarted(t, d, up)
 	for at := down; at.Before(up); at = at.Add(time.Second) {
@@ -78,6 +78,14 @@ func TestDowntimeIsNoAnomaly(t *testing.T) {
 	assert.Empty(t, reports)
 	feed(d, feed(d, now, 6, 150, &reports), 20, 50, &reports)
 	assert.Equal(t, []string{"spike", "spike ended"}, story(reports), "the baseline is kept")
+}
+
+func TestAPauseOnTheFirstDayIsNoAnomaly(t *testing.T) {
+	var reports []report
+	d := newDetector(Config{}, monday)
+	noon := feed(d, monday, 120, 20, &reports).Add(10 * time.Hour)
+	feed(restarted(t, d, noon), noon, 120, 100, &reports)
+	assert.Empty(t, reports)
 }
 
 func TestANightlyJobBecomesUsual(t *testing.T) {

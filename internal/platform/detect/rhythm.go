@@ -58,6 +58,9 @@ func (r *rhythm) record(t time.Time, count float64) {
 			days := append(r.Days[r.Slot%daySlots], float32(r.Sum/r.Buckets))
 			r.Days[r.Slot%daySlots] = days[max(0, len(days)-daysKept):]
 		}
+		if slot > r.Slot+2 && len(r.Days[slot%daySlots]) == 0 {
+			r.Learnt = 0 // After a long pause, the old level says nothing of an unknown time of day.
+		}
 		r.Slot, r.Sum, r.Buckets = slot, 0, 0
 	}
 	r.Sum += count
