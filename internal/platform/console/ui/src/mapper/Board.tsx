@@ -135,6 +135,7 @@ export function Board({ definition: d, editor, faults }: { definition: Definitio
         {drag && <div className="drop-zone truncate">Drop here to keep the name</div>}
       </div>
       <Hint
+        dragging={Boolean(drag)}
         picked={picked}
         onKeep={(source) => connect(source, source)}
         onExclude={(source) => {

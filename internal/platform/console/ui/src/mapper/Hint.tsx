@@ -3,13 +3,15 @@ import { Button } from "../components/Button";
 interface Props {
   /** The source field that waits for a destination. */
   picked?: string;
+  dragging: boolean;
   onKeep: (source: string) => void;
   onExclude: (source: string) => void;
   onCancel: () => void;
 }
 
 /** The foot of the board, which says what to do next. */
-export function Hint({ picked, onKeep, onExclude, onCancel }: Props) {
+export function Hint({ picked, dragging, onKeep, onExclude, onCancel }: Props) {
+  if (dragging) return <div className="hint row muted">Drop it on a destination field. The wheel scrolls the list.</div>;
   return (
     <div className={picked === undefined ? "hint row muted" : "hint row tone-info"} aria-live="polite">
       {picked === undefined ? (

@@ -24,7 +24,12 @@ export function endOf(m: Mapping, side: Side): string | undefined {
 
 const byPath = new Intl.Collator("en", { numeric: true }).compare;
 
-/** Sources are in the order of their paths. Destinations are in that of the output, before those with no mapping. */
+const holds = (outer: string, inner: string) => inner.startsWith(outer) && /[.[]/.test(inner.charAt(outer.length));
+
+/**
+ * Sources are in the order of their paths. Destinations are in that of the output, and then come
+ * those with no mapping, but for any where a mapping would collide with another.
+ */
 export function rowsOf(side: Side, schema: FieldSchema[], mappings: Mapping[], added: string[] = []): Row[] {
   const types = new Map(schema.map((field) => [field.path, field.type]));
   const rows = new Map<string, Row>();
@@ -37,7 +42,11 @@ export function rowsOf(side: Side, schema: FieldSchema[], mappings: Mapping[], a
     const path = endOf(m, side);
     if (path !== undefined) rowAt(path).mappings.push(index);
   });
-  [...added, ...[...types.keys()].sort(byPath)].forEach(rowAt);
+  const written = side === "destinationField" ? mappings.filter((m) => !m.excluded && m.conversion !== "FLATTEN") : [];
+  const free = [...types.keys()].filter(
+    (path) => !written.some(({ destinationField: to = "" }) => holds(to, path) || holds(path, to)),
+  );
+  [...added, ...free.sort(byPath)].forEach(rowAt);
   const list = [...rows.values()];
   return side === "sourceField" ? list.sort((a, b) => byPath(a.path, b.path)) : list;
 }

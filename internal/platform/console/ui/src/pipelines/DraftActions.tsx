@@ -30,7 +30,7 @@ export function DraftActions({ draft, saved, deployed }: { draft: Draft; saved: 
   const waiting = draft.dirty || saved.state === "DRAFT" || saved.state === "ARCHIVED";
   return (
     <div className="row push">
-      <span className="muted" role="status">
+      <span className="muted draft-state" role="status">
         {draft.dirty ? "Unsaved changes" : "Saved"}
       </span>
       <Button variant="quiet" title="Ctrl+Z" disabled={!draft.canUndo} onClick={draft.undo}>

@@ -12,7 +12,7 @@ interface Props {
 }
 
 const fields = [
-  ["sourceTopic", "Source topic", "Events sent to Braid arrive in events.raw."],
+  ["sourceTopic", "Source topic", "Clear it to choose from all topics."],
   ["destinationTopic", "Destination topic", "A deploy creates it if it is missing."],
 ] as const;
 

@@ -16,11 +16,11 @@ export function useDraft(saved: Version) {
   });
 
   const moved = !same(base, saved);
-  if (moved && (same(saved, definition) || (save.variables && same(saved, save.variables)))) {
-    setBase(saved);
-  } else if (moved && same(base, definition)) {
+  if (moved && same(base, definition)) {
     setBase(saved);
     setHistory(start<Definition>(saved));
+  } else if (moved && (same(saved, definition) || (save.variables && same(saved, save.variables)))) {
+    setBase(saved);
   }
 
   return {

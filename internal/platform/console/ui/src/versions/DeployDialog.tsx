@@ -3,6 +3,7 @@ import { Confirm } from "../components/Confirm";
 import type { Definition, Version } from "../pipelines/definition";
 import { deploy, useChange } from "../pipelines/queries";
 import { Difference } from "./Difference";
+import { SampleWarning } from "./SampleWarning";
 
 interface Props {
   title: string;
@@ -34,6 +35,7 @@ export function DeployDialog({ title, action, from, to, version, onClose }: Prop
           : `This reads ${to.sourceTopic} from its earliest record, and writes ${to.destinationTopic}.`}
         {!to.enabled && " It stays paused until you resume it."}
       </p>
+      <SampleWarning definition={to} />
       <Difference from={replaced} to={to} />
     </Confirm>
   );

@@ -81,7 +81,7 @@ export function VersionsTab({ versions }: { versions: Versions }) {
       {asked?.action === "Delete" && <DeleteDialog version={asked.version} onClose={close} />}
       {asked && asked.action !== "Delete" && (
         <DeployDialog
-          title={`${asked.action}: version ${asked.version}`}
+          title={`${asked.action === "Deploy" ? "Deploy" : "Roll back to"} version ${asked.version.version}?`}
           action={asked.action}
           from={deployed}
           to={asked.version}
