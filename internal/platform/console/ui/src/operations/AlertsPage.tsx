@@ -42,9 +42,16 @@ export function AlertsPage() {
   const resolve = useResolve();
   const columns: Column<Alert>[] = [
     { title: "Severity", width: 104, cell: (alert) => <SeverityBadge severity={alert.severity} /> },
-    { title: "Alert", cell: (alert) => <Opener onClick={() => list.open(alert.id)}>{alert.title}</Opener> },
+    {
+      title: "Alert",
+      cell: (alert) => (
+        <>
+          <Opener onClick={() => list.open(alert.id)}>{alert.title}</Opener>
+          <small className="muted ops-subtitle truncate">{[alert.eventType, alert.source].filter(Boolean).join(" from ")}</small>
+        </>
+      ),
+    },
     { title: "Detector", width: 124, cell: (alert) => detectors[alert.detectorType].label },
-    { title: "Event type", width: 180, cell: (alert) => alert.eventType },
     { title: "Count", width: 80, cell: (alert) => alert.occurrences.toLocaleString() },
     { title: "Last seen", width: 210, cell: (alert) => <Time value={alert.lastSeenAt} /> },
     {
