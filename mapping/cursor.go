@@ -1,6 +1,7 @@
 package mapping
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"unicode/utf8"
@@ -22,8 +23,9 @@ func Check(payload []byte) error {
 	return nil
 }
 
-// A cursor steps through the members and elements of JSON text, and limits
-// its depth. After a fault, every step finds nothing, and finish reports it.
+// A cursor steps through the members and elements of JSON text. jx reads the
+// tokens; the cursor adds their positions and the limit on depth. After a
+// fault, every step finds nothing, and finish reports it.
 type cursor struct {
 	data    []byte
 	pos     int
@@ -31,7 +33,7 @@ type cursor struct {
 	fresh   bool // a container has just been entered
 	failed  bool
 	tooDeep bool
-	escaped bool // some token may have had an escape
+	openers int // how many brackets open in data, once that has been needed
 	decoder jx.Decoder
 }
 
@@ -81,43 +83,67 @@ func (c *cursor) more(closer byte) bool {
 // key steps to the value of the object's next member, and returns its key in
 // quotes. It returns nil at the end of the object.
 func (c *cursor) key() []byte {
-	data, first := c.data, c.fresh
-	c.fresh = false
-	start := skipSpace(data, c.pos)
-	switch b := at(data, start); {
-	case b == '}':
-		c.pos = start + 1
-		c.depth--
+	if !c.more('}') {
 		return nil
-	case b == ',' && !first:
-		start = skipSpace(data, start+1)
-	case !first:
-		start = invalid
 	}
-	if at(data, start) == '"' {
-		end := c.skipString(data, start)
-		if colon := skipSpace(data, end); at(data, colon) == ':' {
-			c.pos = colon + 1
-			return data[start:end]
+	if c.peek() == '"' {
+		if key := c.quoted(); c.peek() == ':' {
+			c.pos++
+			return key
 		}
 	}
 	c.fail()
 	return nil
 }
 
-// name returns the characters of a key that the cursor has read.
-func (c *cursor) name(key []byte, scratch *[]byte) []byte {
-	if c.escaped {
-		return textOf(key, scratch)
+// quoted is token for a key. Most are so short and plain that calling jx would cost more than reading them.
+func (c *cursor) quoted() []byte {
+	rest := c.data[c.pos:]
+	for i := 1; i < len(rest) && rest[i] >= ' ' && rest[i] != '\\'; i++ {
+		if rest[i] == '"' {
+			c.pos += i + 1
+			return rest[:i+1]
+		}
 	}
-	return key[1 : len(key)-1]
+	return c.token()
+}
+
+// token has jx validate the value that starts at pos.
+func (c *cursor) token() []byte {
+	c.decoder.ResetBytes(c.data[c.pos:])
+	raw, err := c.decoder.Raw()
+	if err != nil {
+		c.tooDeep = c.tooDeep || nestsDeeper(c.data[c.pos:], MaxDepth-c.depth)
+		c.fail()
+		return nil
+	}
+	c.pos += len(raw)
+	return raw
 }
 
 // value validates the next value and returns its text, or nil after a fault.
 func (c *cursor) value() []byte {
-	start := skipSpace(c.data, c.pos)
-	if c.pos = c.skip(c.data, start, MaxDepth-c.depth); c.pos == invalid {
-		c.fail()
+	if c.peek() != '[' {
+		raw := c.token()
+		if room := MaxDepth - c.depth; len(raw) > 2*room && nestsDeeper(raw, room) {
+			c.tooDeep = true
+			c.fail()
+			return nil
+		}
+		return raw
+	}
+	if c.openers == 0 {
+		c.openers = countOpeners(c.data)
+	}
+	if c.openers <= MaxDepth {
+		return c.token()
+	}
+	// Most elements are too short to be too deep, so taking them singly saves measuring them.
+	start := c.pos
+	for c.enter(); c.more(']'); {
+		c.value()
+	}
+	if c.failed {
 		return nil
 	}
 	return c.data[start:c.pos]
@@ -147,6 +173,33 @@ func syntaxFault(data []byte) *Error {
 		return fault("", "invalid JSON: the text ends too soon")
 	}
 	return fault("", "invalid JSON at byte %d", syntax.Offset)
+}
+
+// countOpeners is a quick bound on the depth of data.
+func countOpeners(data []byte) int {
+	return bytes.Count(data, []byte("{")) + bytes.Count(data, []byte("["))
+}
+
+// nestsDeeper reports whether the first value in data has more levels than room.
+func nestsDeeper(data []byte, room int) bool {
+	if countOpeners(data) <= room {
+		return false
+	}
+	depth := 0
+	for i := 0; i < len(data); i++ {
+		switch data[i] {
+		case '"':
+			i = closingQuote(data, i)
+		case '{', '[':
+			depth++
+		case '}', ']':
+			depth--
+		}
+		if depth > room || depth <= 0 {
+			break
+		}
+	}
+	return depth > room
 }
 
 // closingQuote returns the position of the last byte of the string that opens at i.

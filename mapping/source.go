@@ -89,7 +89,7 @@ func (r *run) captureMembers(n *source, frame int) {
 	c.enter()
 members:
 	for key := c.key(); key != nil; key = c.key() {
-		name := c.name(key, &r.text)
+		name := textOf(key, &r.text)
 		for _, child := range n.keys {
 			if child.step.key == string(name) {
 				r.capture(child, frame)

@@ -133,7 +133,7 @@ func (s *recordMapper) readEnvelope(r *run) (id, eventType []byte) {
 	c.depth = 0 // The limit is on the payload, as it was at ingest.
 	for key := c.key(); key != nil; key = c.key() {
 		var value []byte
-		switch string(c.name(key, &r.text)) {
+		switch string(textOf(key, &r.text)) {
 		case "payload":
 			again := r.cells[frame].raw != nil
 			if r.capture(s.mapper.source, frame); again {
