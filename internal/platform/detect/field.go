@@ -88,9 +88,10 @@ func (d *detector) walk(s *stream, e *envelope.Event) {
 			stack = stack[:len(stack)-1]
 		}
 		parent := stack[len(stack)-1]
-		if kind == "null" {
+		switch kind {
+		case "null":
 			return
-		} else if kind == "integer" {
+		case "integer":
 			kind = "number"
 		}
 		f := d.child(s, parent, path)

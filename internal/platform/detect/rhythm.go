@@ -55,7 +55,8 @@ func (r *rhythm) record(t time.Time, count float64) {
 			if r.Days == nil {
 				r.Days = map[int64][]float32{}
 			}
-			days := append(r.Days[r.Slot%daySlots], float32(r.Sum/r.Buckets))
+			days := r.Days[r.Slot%daySlots]
+			days = append(days, float32(r.Sum/r.Buckets))
 			r.Days[r.Slot%daySlots] = days[max(0, len(days)-daysKept):]
 		}
 		if slot > r.Slot+2 && len(r.Days[slot%daySlots]) == 0 {
