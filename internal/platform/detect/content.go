@@ -25,6 +25,8 @@ const (
 	risingWeight, counterRising = 0.04, 0.5
 	// isolation is how many values lie between outliers that are no run.
 	isolation = 100
+	// severeRatio is that of an outlier of high severity to the usual value.
+	severeRatio = 30
 )
 
 // Magnitudes are logarithms, and so are these ratios.
@@ -131,7 +133,7 @@ func (v *values) learn(c *Config, size float64) {
 		for i := range len(v.Tail) / 2 {
 			v.Tail[i] = v.Tail[2*i]
 		}
-		v.Count, v.Tail = v.Count/2, v.Tail[:len(v.Tail)/2]
+		v.Count, v.Tail = v.Count/2, v.Tail[:max(len(v.Tail)/2, 1)] // That of a bounded field never fills again.
 	}
 	v.Count++
 	step := size - v.Mean
@@ -163,7 +165,7 @@ func (v *values) limit(c *Config) float64 {
 }
 
 // judgeValue notes a number if it is unusual for its field.
-func (d *detector) judgeValue(s *stream, f *field, parent, path string, raw []byte, e *envelope.Event) {
+func (d *detector) judgeValue(s *stream, f *field, owner, path string, raw []byte, e *envelope.Event) {
 	if f.Values == nil {
 		f.Values = &values{Label: isLabel(path)}
 	}
@@ -181,27 +183,32 @@ func (d *detector) judgeValue(s *stream, f *field, parent, path string, raw []by
 		return
 	}
 	r := s.about(alert.Content, "value", path, e.Timestamp)
-	if earlier := d.noted[r.Key]; earlier != nil {
-		earlier.Count++
-	} else if len(d.noted) < maxNoted {
-		r.parent, r.EventID, r.Sample, r.Count, r.Quiet = parent, e.ID, sampleOf(e), 1, time.Hour
-		describeValue(&r, s.ID, odd, x, typical, math.Exp(v.Recent))
-		d.noted[r.Key] = &r
+	r.Severity, r.Count = alert.Medium, 1
+	if odd == outlier && math.Abs(x)/typical >= severeRatio {
+		r.Severity = alert.High
 	}
+	if earlier := d.noted[r.Key]; earlier != nil {
+		if earlier.Count++; earlier.Severity == alert.High || r.Severity != alert.High {
+			return
+		}
+		r.At, r.Count = earlier.At, earlier.Count
+	} else if len(d.noted) >= maxNoted {
+		return
+	}
+	r.owner, r.EventID, r.Sample, r.Quiet = owner, e.ID, sampleOf(e), time.Hour
+	describeValue(&r, s.ID, odd, x, typical, math.Exp(v.Recent))
+	d.noted[r.Key] = &r
 }
 
 func describeValue(r *report, id streamID, odd oddity, x, typical, shift float64) {
-	r.Severity = alert.Medium
 	r.Description = fmt.Sprintf("%s is %s in one of the %s, where about %s is usual.", r.Field, strconv.FormatFloat(x, 'g', 15, 64), id, figure(typical))
 	r.Details = map[string]any{"condition": odd, "value": x, "usual": figureValue(typical)}
-	switch ratio := math.Abs(x) / typical; odd {
+	switch odd {
 	case negative:
 		r.Title = r.Field + " is negative for the first time"
 	case shifted:
 		r.Title = fmt.Sprintf("%s has moved to about %s its usual value", r.Field, times(shift))
 	default:
-		if r.Title = fmt.Sprintf("%s is %s its usual value", r.Field, times(ratio)); ratio >= 30 {
-			r.Severity = alert.High
-		}
+		r.Title = fmt.Sprintf("%s is %s its usual value", r.Field, times(math.Abs(x)/typical))
 	}
 }

@@ -47,7 +47,7 @@ func (s *Service) store(ctx context.Context, reports []report, redactor *mapping
 // hidden object, whose very keys are a part of its value.
 func (r report) redacted(redactor *mapping.Redactor) (alert.Finding, bool) {
 	f := r.Finding
-	if r.parent != "" && !isElement(f.Field) && redactor.Hides(r.parent) {
+	if r.owner != "" && redactor.Hides(r.owner) {
 		return f, false
 	}
 	if f.Detector == alert.Content && redactor.Hides(f.Field) {

@@ -45,8 +45,8 @@ type stream struct {
 type report struct {
 	alert.Finding
 	ended bool
-	// parent is the path of the container of Field.
-	parent string
+	// owner is the path of the object that has the last key in Field.
+	owner string
 }
 
 // about begins the report on a condition of the stream, or of one of its fields.
@@ -102,7 +102,7 @@ func (d *detector) observe(e *envelope.Event) {
 		d.streams[id] = s
 	}
 	if e.Timestamp.After(s.LastSeen) {
-		s.LastSeen = e.Timestamp
+		s.LastSeen = e.Timestamp.UTC() // Not every zone can be saved.
 	}
 	bucket := d.bucketOf(e.Timestamp)
 	if bucket >= d.next+maxPending {
@@ -164,7 +164,7 @@ func (d *detector) judgeFields(now time.Time) (reports []report) {
 			continue
 		}
 		check := driftCheck{config: &d.config, stream: s, now: now}
-		check.within("", &s.Root)
+		check.within(container{field: &s.Root})
 		reports = append(reports, check.reports...)
 		fields := s.Root.descendants()
 		d.fields, s.Fields = d.fields+fields-s.Fields, fields

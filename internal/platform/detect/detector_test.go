@@ -147,10 +147,21 @@ func TestFields(t *testing.T) {
 }
 
 func TestTheKeysOfAHiddenObjectAreSecret(t *testing.T) {
-	r := new(stream).about("SCHEMA_DRIFT", "appeared", "diagnoses.asthma", monday)
-	r.parent = "diagnoses"
-	_, shown := r.redacted(mapping.NewRedactor([]mapping.Field{{SourceField: "diagnoses", Excluded: true}}))
-	assert.False(t, shown)
+	d := newDetector(Config{SampleSize: 10, MinimumValues: 10}, monday)
+	for range 50 {
+		d.observe(order(monday, `{"diagnoses":{"asthma":[2],"gout":[[2]],"flu":2},"pins":[2]}`))
+	}
+	for range 10 {
+		d.observe(order(monday, `{"diagnoses":{"asthma":[900,"x"],"gout":[[900,"x"]],"flu":900,"acne":1},"pins":[900]}`))
+	}
+	redactor := mapping.NewRedactor([]mapping.Field{{SourceField: "diagnoses", Excluded: true}, {SourceField: "pins", Excluded: true}})
+	var titles []string
+	for _, r := range d.judgeFields(monday) {
+		if f, shown := r.redacted(redactor); shown {
+			titles = append(titles, f.Title)
+		}
+	}
+	assert.Equal(t, []string{"pins[*] has an unusual value"}, titles)
 }
 
 func TestMemoryIsBounded(t *testing.T) {
@@ -165,4 +176,30 @@ func TestMemoryIsBounded(t *testing.T) {
 	assert.EqualValues(t, 10+3*maxStreams, s.Root.Objects, "a busy stream is kept")
 	assert.LessOrEqual(t, s.Root.descendants(), maxStreamFields)
 	assert.LessOrEqual(t, len(s.Volume.pending), maxPending)
+}
+
+func TestAConstantFieldIsJudgedForEver(t *testing.T) {
+	c, v := Defaults(), new(values)
+	for range 10 * valuesKept {
+		v.add(&c, 20)
+	}
+	assert.Equal(t, usual, v.add(&c, 20))
+	assert.Equal(t, outlier, v.add(&c, 940))
+}
+
+func TestTheMostSevereOutlierOfACheckIsTold(t *testing.T) {
+	d := newDetector(Config{MinimumValues: 10}, monday)
+	for _, total := range append(slices.Repeat([]int{20}, 50), 100, 940, 120) {
+		d.observe(order(monday, fmt.Sprintf(`{"total":%d}`, total)))
+	}
+	reports := d.judgeFields(monday)
+	require.Len(t, reports, 1)
+	assert.Equal(t, "total is 47x its usual value", reports[0].Title)
+	assert.Equal(t, 3, reports[0].Count)
+}
+
+func TestAnyTimeZoneCanBeSaved(t *testing.T) {
+	d := newDetector(Config{}, monday)
+	d.observe(order(monday.In(time.FixedZone("", -60)), "{}")) // Gob refuses this one.
+	assert.Len(t, restarted(t, d, monday).streams, 1)
 }

@@ -59,12 +59,13 @@ type driftCheck struct {
 }
 
 // site is a trait's place in a payload.
-type site struct{ parent, path, condition string }
+type site struct{ owner, path, condition string }
 
-func (c *driftCheck) within(path string, parent *field) {
+func (c *driftCheck) within(in container) {
+	parent := in.field
 	parent.closeIfMap()
 	for childPath, f := range parent.Children {
-		at := site{path, childPath, "appeared"}
+		at := site{in.ownerOf(childPath), childPath, "appeared"}
 		if !f.Presence.Settled {
 			if c.judgeNew(&f.Presence, parent.Objects, at, func(r *report) {
 				r.Severity, r.Title = alert.Low, fmt.Sprintf("%s now include %s", c.stream.ID, childPath)
@@ -73,10 +74,10 @@ func (c *driftCheck) within(path string, parent *field) {
 				delete(parent.Children, childPath)
 			}
 		} else if !isElement(childPath) {
-			c.judgeGone(&f.Presence, parent.Objects, site{path, childPath, "vanished"})
+			c.judgeGone(&f.Presence, parent.Objects, site{at.owner, childPath, "vanished"})
 		}
 		c.judgeKinds(f, at)
-		c.within(childPath, f)
+		c.within(container{childPath, at.owner, f})
 	}
 }
 
@@ -155,7 +156,7 @@ func (c *driftCheck) judgeGone(t *trait, chances int64, at site) {
 
 func (c *driftCheck) add(at site) *report {
 	r := c.stream.about(alert.SchemaDrift, at.condition, at.path, c.now)
-	r.parent, r.Details = at.parent, map[string]any{"condition": at.condition}
+	r.owner, r.Details = at.owner, map[string]any{"condition": at.condition}
 	c.reports = append(c.reports, r)
 	return &c.reports[len(c.reports)-1]
 }

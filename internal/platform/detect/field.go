@@ -67,8 +67,16 @@ func (f *field) descendants() int {
 
 // container is an object or an array that a walk is in. field is nil if it is not watched.
 type container struct {
-	path  string
-	field *field
+	path, owner string
+	field       *field
+}
+
+// ownerOf returns the path of the object that has the last key in the path of a child.
+func (c container) ownerOf(child string) string {
+	if isElement(child) {
+		return c.owner
+	}
+	return c.path
 }
 
 func (c container) holds(path string) bool {
@@ -82,7 +90,7 @@ func (d *detector) walk(s *stream, e *envelope.Event) {
 		return
 	}
 	s.Root.Objects++
-	stack := append(make([]container, 0, 8), container{"", &s.Root})
+	stack := append(make([]container, 0, 8), container{field: &s.Root})
 	_ = mapping.Walk(e.Payload, func(path, kind string, raw []byte) { // It has been checked.
 		for !stack[len(stack)-1].holds(path) {
 			stack = stack[:len(stack)-1]
@@ -100,9 +108,9 @@ func (d *detector) walk(s *stream, e *envelope.Event) {
 		}
 		switch {
 		case kind == "object" || kind == "array":
-			stack = append(stack, container{path, f})
+			stack = append(stack, container{path, parent.ownerOf(path), f})
 		case kind == "number" && f != nil:
-			d.judgeValue(s, f, parent.path, path, raw, e)
+			d.judgeValue(s, f, parent.ownerOf(path), path, raw, e)
 		}
 	})
 }
