@@ -34,8 +34,8 @@ func newCountdown(n int) *countdown {
 	return c
 }
 
-func (c *countdown) add(n int) {
-	if c.left.Add(-int64(n)) == 0 {
+func (c *countdown) count() {
+	if c.left.Add(-1) == 0 {
 		close(c.done)
 	}
 }
@@ -63,7 +63,7 @@ func BenchmarkBus(b *testing.B) {
 		handled := newCountdown(b.N)
 		bus, stop := run(b, event.Config{Types: []event.AnyType{event.Type[placed]{Name: "placed"}}},
 			event.On("count", func(context.Context, placed) error {
-				handled.add(1)
+				handled.count()
 				return nil
 			}))
 		defer stop()
@@ -122,7 +122,7 @@ func typedBus(b *testing.B, router *message.Router, channel *gochannel.GoChannel
 	})
 	require.NoError(b, err)
 	require.NoError(b, processor.AddHandlers(cqrs.NewEventHandler("count", func(context.Context, *placed) error {
-		handled.add(1)
+		handled.count()
 		return nil
 	})))
 	return func(ctx context.Context, e placed) error { return bus.Publish(ctx, e) }
@@ -131,7 +131,7 @@ func typedBus(b *testing.B, router *message.Router, channel *gochannel.GoChannel
 // bytesBus is Watermill's router alone, with a payload that needs no encoding.
 func bytesBus(_ *testing.B, router *message.Router, channel *gochannel.GoChannel, handled *countdown) publisher {
 	router.AddConsumerHandler("count", "placed", channel, func(*message.Message) error {
-		handled.add(1)
+		handled.count()
 		return nil
 	})
 	return func(context.Context, placed) error {

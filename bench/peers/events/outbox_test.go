@@ -92,7 +92,7 @@ func BenchmarkDrain(b *testing.B) {
 			runtime.GC()
 			b.ReportAllocs()
 			b.ResetTimer()
-			stop := o.relay(func([]byte) { delivered.add(1) })
+			stop := o.relay(func([]byte) { delivered.count() })
 			<-delivered.done
 			stop()
 			b.StopTimer()
@@ -142,7 +142,7 @@ func BenchmarkPublish(b *testing.B) {
 	for _, p := range []peer{{"braid", braid{}.open}, {"braid-own-commit", braid{ownCommit: true}.open}, {"watermill", watermillSQL{}.open}} {
 		b.Run(p.name, func(b *testing.B) {
 			o, delivered := p.open(newJob(b)), newCountdown(b.N)
-			defer o.relay(func([]byte) { delivered.add(1) })()
+			defer o.relay(func([]byte) { delivered.count() })()
 			var (
 				writers sync.WaitGroup
 				begun   atomic.Int64
