@@ -35,6 +35,7 @@ func (id streamID) String() string {
 // stream is what has been learnt of one. Here and below, exported fields are those that are saved.
 type stream struct {
 	ID       streamID
+	Topic    string // that of its last event
 	LastSeen time.Time
 	Volume   volume
 	Root     field
@@ -89,8 +90,8 @@ func (d *detector) skipTo(bucket int64) {
 	}
 }
 
-// observe learns from an event, whose timestamp must not be in the future.
-func (d *detector) observe(e *envelope.Event) {
+// observe learns from an event, whose timestamp must not be in the future, and returns its stream.
+func (d *detector) observe(e *envelope.Event) *stream {
 	id := streamID{e.Type[:min(len(e.Type), maxName)], e.Source[:min(len(e.Source), maxName)]}
 	s := d.streams[id]
 	if s == nil {
@@ -112,6 +113,7 @@ func (d *detector) observe(e *envelope.Event) {
 		s.Volume.count(int(max(bucket-d.next, 0))) // A late event counts when it comes.
 	}
 	d.walk(s, e)
+	return s
 }
 
 // evict forgets the tenth of the streams that have had the fewest events, so that a flood of
@@ -122,6 +124,15 @@ func (d *detector) evict() {
 	})
 	for _, s := range all[:(len(all)+9)/10] {
 		d.forget(s)
+	}
+}
+
+// keepTo forgets the streams of other topics, which would seem to have stopped.
+func (d *detector) keepTo(topics []string) {
+	for _, s := range d.streams {
+		if !slices.Contains(topics, s.Topic) {
+			d.forget(s)
+		}
 	}
 }
 

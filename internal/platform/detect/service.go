@@ -141,7 +141,8 @@ func (s *Service) topics(ctx context.Context) ([]string, error) {
 	slices.Sort(all)
 	return slices.DeleteFunc(all, func(topic string) bool {
 		return topic != envelope.RawTopic && !slices.ContainsFunc(versions, func(v catalog.Version) bool {
-			return v.SourceTopic == topic && (v.State == catalog.Active || v.State == catalog.Paused) && (v.Envelope == nil || *v.Envelope)
+			deployed := v.State == catalog.Active || v.State == catalog.Paused || v.State == catalog.Deploying
+			return v.SourceTopic == topic && deployed && (v.Envelope == nil || *v.Envelope)
 		})
 	}), err
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/braid-go/braid/internal/platform/platformtest"
 	"github.com/braid-go/braid/internal/platform/web"
 	"github.com/braid-go/braid/mapping"
+	"github.com/braid-go/braid/message"
 )
 
 type fixture struct {
@@ -129,6 +130,51 @@ func TestABacklogIsNotJudged(t *testing.T) {
 	alerts := platformtest.Expect[web.Page[alert.Alert]](f.client, http.StatusOK, "GET /api/alerts", "").Content
 	require.Len(t, alerts, 1)
 	assert.Equal(t, "order events from shop have stopped", alerts[0].Title)
+}
+
+func TestATopicThatIsNoLongerReadHasNoOutage(t *testing.T) {
+	f := newFixture(t, platformtest.SQLite(t))
+	s := f.open(Config{})
+	_, err := s.lease.hold(t.Context(), monday)
+	require.NoError(t, err)
+	before := &term{service: s, detector: newDetector(Config{}, monday)}
+	for _, topic := range []string{"orders", "gone"} {
+		before.detector.observe(&envelope.Event{Type: topic, Timestamp: time.Now()}).Topic = topic
+	}
+	require.NoError(t, before.save(t.Context()))
+
+	after, err := s.beginTerm(t.Context(), []string{"orders"})
+	require.NoError(t, err)
+	after.pipeline.Stop()
+	require.NoError(t, after.pipeline.Wait())
+	assert.Len(t, after.detector.streams, 1)
+	assert.Contains(t, after.detector.streams, streamID{Type: "orders"})
+}
+
+func TestARedeployKeepsItsTopic(t *testing.T) {
+	f := newFixture(t, platformtest.SQLite(t))
+	f.Versions = func(context.Context) ([]catalog.Version, error) {
+		return []catalog.Version{{State: catalog.Deploying, Definition: mapping.Definition{SourceTopic: "orders"}}}, nil
+	}
+	topics, err := f.open(Config{}).topics(t.Context())
+	require.NoError(t, err)
+	assert.Equal(t, []string{envelope.RawTopic, "orders"}, topics)
+}
+
+func TestAWrongClockGivesWayToTheRecordsTime(t *testing.T) {
+	now := monday.Add(24 * time.Hour)
+	for timestamp, want := range map[string]time.Time{
+		"2026-03-01T23:59:00Z": monday.Add(-time.Minute),
+		"2026-03-01T23:00:00Z": monday,
+		"2026-03-02T01:00:00Z": monday,
+		"none":                 monday,
+	} {
+		e, ok := eventOf(message.Record{Time: monday, Value: fmt.Appendf(nil, `{"id":"e","timestamp":%q,"payload":{}}`, timestamp)}, now, 5*time.Minute)
+		require.True(t, ok)
+		assert.Equal(t, want, e.Timestamp, timestamp)
+	}
+	e, _ := eventOf(message.Record{Value: []byte(`{"id":"e","payload":{}}`)}, now, 5*time.Minute)
+	assert.Equal(t, now, e.Timestamp, "with no time at all")
 }
 
 func TestOneInstanceLeads(t *testing.T) {

@@ -52,6 +52,7 @@ func (s *Service) beginTerm(ctx context.Context, topics []string) (*term, error)
 		if err := t.detector.restore(state); err != nil {
 			s.platform.Logger.Warn("the saved baselines cannot be read, and will be learnt anew", "error", err)
 		}
+		t.detector.keepTo(topics)
 	}
 	records := topology.NewChannel[[]byte]("records")
 	stages, err := topology.New(slices.Concat(
@@ -75,11 +76,11 @@ func (t *term) learn(_ context.Context, batch message.Batch[[]byte]) error {
 	defer t.mu.Unlock()
 	for _, m := range batch.Messages {
 		record, _ := m.Record()
-		e, ok := eventOf(record, now)
+		e, ok := eventOf(record, now, t.service.config.Window)
 		if !ok {
 			continue
 		}
-		t.detector.observe(&e)
+		t.detector.observe(&e).Topic = record.Origin.Topic
 		if len(t.service.queues) > 0 { // Observers may keep it.
 			e.Payload, e.Metadata = slices.Clone(e.Payload), slices.Clone(e.Metadata)
 		}
@@ -94,7 +95,9 @@ func (t *term) learn(_ context.Context, batch message.Batch[[]byte]) error {
 }
 
 // eventOf returns the event in a record, unless that is a pipeline's output, and so has been counted before.
-func eventOf(record message.Record, now time.Time) (e envelope.Event, ok bool) {
+// A timestamp more than a window from the record's time gives way to that: after a start, the
+// events of a producer whose clock is behind would otherwise seem to have stopped.
+func eventOf(record message.Record, now time.Time, window time.Duration) (e envelope.Event, ok bool) {
 	if _, mapped := record.Headers.Get(envelope.HeaderPipeline); mapped {
 		return e, false
 	}
@@ -102,7 +105,10 @@ func eventOf(record message.Record, now time.Time) (e envelope.Event, ok bool) {
 		return e, false
 	}
 	e.Type = cmp.Or(e.Type, "unknown")
-	if e.Timestamp = cmp.Or(e.Timestamp, record.Time); e.Timestamp.After(now) || e.Timestamp.Unix() < 0 {
+	if record.Time.Unix() > 0 && e.Timestamp.Sub(record.Time).Abs() > window {
+		e.Timestamp = record.Time
+	}
+	if e.Timestamp.After(now) || e.Timestamp.Unix() < 0 {
 		e.Timestamp = now
 	}
 	return e, true
