@@ -3,6 +3,8 @@ package pipeline_test
 import (
 	"context"
 	"runtime"
+	"slices"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -102,4 +104,62 @@ func TestAPanicInMakingADeadLetterFailsTheMessage(t *testing.T) {
 	start(t, inlet, topology.Write("w", ch, codec.JSON[badJSON](), &fakeSink{}).DeadLetter(&fakeSink{}))
 	_, err := inlet.Send(t.Context(), message.New(badJSON{}))
 	assert.ErrorContains(t, err, "cannot be dead-lettered: panic: bug")
+}
+
+func TestAFullInletAdmitsOneForEachThatFinishesInAnyOrder(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const limit, total = 8, 300
+		inlet, k := topology.NewInlet("inlet", in), &keeper{}
+		p := ready(t, inlet.InFlight(limit, 0), k.stage())
+		var open []int
+		for n := range total {
+			go func() {
+				sent, err := inlet.Submit(t.Context(), message.New(n))
+				if assert.NoError(t, err) && n%3 == 0 { // A caller that waits wakes the inlet too.
+					_, _ = sent.Wait(t.Context())
+				}
+			}()
+			synctest.Wait()
+			if n >= limit {
+				require.Equal(t, n, k.count(), "it is full")
+				i := n * n % 7 % limit // often the oldest
+				k.ack(open[i])
+				open = slices.Delete(open, i, i+1)
+				synctest.Wait()
+			}
+			require.Equal(t, n+1, k.count())
+			open = append(open, n)
+		}
+
+		p.Stop()
+		for _, n := range slices.Backward(open) {
+			synctest.Wait()
+			k.staged(n).Ack()
+		}
+		ended := make(chan error, 1)
+		go func() { ended <- p.Wait() }()
+		synctest.Wait()
+		require.Len(t, ended, 1, "the last to finish ends the drain")
+		require.NoError(t, <-ended)
+	})
+}
+
+func TestSendersThatOutnumberAnInletsRoomAllGetThrough(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		inlet := topology.NewInlet("inlet", in)
+		ready(t, inlet.InFlight(3, 0), topology.Consume("c", in, func(context.Context, msg) error {
+			runtime.Gosched()
+			return nil
+		}).Concurrency(3).Unordered())
+		var senders sync.WaitGroup
+		for range 8 {
+			senders.Go(func() {
+				for n := range 500 {
+					_, err := inlet.Submit(within(t, time.Second), message.New(n))
+					assert.NoError(t, err)
+				}
+			})
+		}
+		senders.Wait()
+	})
 }

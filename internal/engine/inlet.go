@@ -38,6 +38,9 @@ type inlet struct {
 	room  syncx.Signal
 
 	began time.Time
+	// unswept is above zero, or a wake-up is on its way, if a watched message has
+	// finished and still counts as in flight.
+	unswept atomic.Int64
 
 	mu       sync.Mutex
 	seq      uint64
@@ -162,26 +165,38 @@ func (in *inlet) hasRoom() bool {
 	if len(in.sent) >= in.sweepAt {
 		in.sweep()
 	}
-	for ; !in.inFlight.below(in.limit); in.first++ {
-		t := in.sent[in.first]
-		if !t.node.Finished() {
-			in.watch()
-			in.sweep()
-			return in.inFlight.below(in.limit)
-		}
-		in.inFlight = in.inFlight.minus(Load{1, t.size})
+	if in.inFlight.below(in.limit) {
+		return true
 	}
-	return true
+	if in.trim(); !in.inFlight.below(in.limit) {
+		if in.watch(); in.unswept.Load() > 0 {
+			in.sweep()
+		}
+	}
+	return in.inFlight.below(in.limit)
+}
+
+// trim forgets the messages before the oldest that has not finished.
+func (in *inlet) trim() {
+	for ; in.first < len(in.sent) && in.sent[in.first].node.Finished(); in.first++ {
+		in.inFlight = in.inFlight.minus(Load{1, in.sent[in.first].size})
+		if in.first < in.watched {
+			in.unswept.Add(-1)
+		}
+	}
 }
 
 func (in *inlet) watch() {
-	for ; in.watched < len(in.sent); in.watched++ {
-		in.sent[in.watched].node.Watch()
+	for in.watched = max(in.watched, in.first); in.watched < len(in.sent); in.watched++ {
+		if !in.sent[in.watched].node.Watch() {
+			in.unswept.Add(1)
+		}
 	}
 }
 
 // sweep forgets the messages that have finished.
 func (in *inlet) sweep() {
+	in.unswept.Store(0)
 	kept, watched := in.sent[:0], 0
 	for i := in.first; i < len(in.sent); i++ {
 		if t := in.sent[i]; t.node.Finished() {
@@ -196,6 +211,7 @@ func (in *inlet) sweep() {
 
 // wake is called when a watched message finishes.
 func (in *inlet) wake() {
+	in.unswept.Add(1)
 	if in.room.Fire(); in.run.intake.Err() != nil {
 		in.run.progress.Fire()
 	}
@@ -215,8 +231,8 @@ func (in *inlet) state() (settled, finished bool) {
 	if in.run.intake.Err() != nil { // The drain waits for them.
 		in.watch()
 	}
-	in.sweep()
-	return len(in.sent) == 0, false
+	in.trim()
+	return in.first == len(in.sent), false
 }
 
 func (in *inlet) close() { in.home.End() }
