@@ -6,8 +6,9 @@
 //
 // A registry that is down, times out, is overloaded or refuses the credentials
 // gives an error marked with ack.Unavailable: the stage waits for it, and no
-// message is skipped or dead-lettered. A record that is not framed, or whose id
-// the registry says it does not know, gives a permanent error.
+// message is skipped or dead-lettered. So does writing with a schema that the
+// registry lacks or refuses, which is no fault of the message. A record that is not
+// framed, or whose id the registry says it does not know, gives a permanent error.
 package registry
 
 import (

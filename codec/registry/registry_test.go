@@ -148,7 +148,7 @@ func TestRegistersOnlyWhenAsked(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, seven, data)
 	_, err = c.Encode(t.Context(), "new", 7)
-	assert.True(t, ack.IsPermanent(err))
+	assert.True(t, ack.IsUnavailable(err))
 	assert.False(t, fake.SubjectExists("new-value"))
 
 	fake, c = start(t, registry.Config{Register: true, Subject: func(topic, name string) string { return topic + "-" + name }})
@@ -157,7 +157,28 @@ func TestRegistersOnlyWhenAsked(t *testing.T) {
 	assert.True(t, fake.SubjectExists("new-long"))
 }
 
-func TestAnIncompatibleSchemaIsPermanent(t *testing.T) {
+func TestAWriterWaitsForItsSchemaToBeRegistered(t *testing.T) {
+	fake, c := start(t, registry.Config{})
+	var lookups atomic.Int32
+	fake.Intercept(func(w http.ResponseWriter, _ *http.Request) bool {
+		missing := lookups.Add(1) <= 2
+		if missing {
+			http.Error(w, `{"error_code":40401,"message":"no such subject"}`, http.StatusNotFound)
+		}
+		return missing
+	})
+	to, dead, numbers := memory.NewTopic("numbers"), memory.NewTopic("dead"), topology.NewChannel[int64]("numbers")
+	graph, err := topology.New(
+		topology.Read("read", memory.Of("in", "7", "7").Source(), codec.JSON[int64](), numbers),
+		topology.Write("write", numbers, c, to.Sink()).DeadLetter(dead.Sink()),
+	)
+	require.NoError(t, err)
+	require.NoError(t, pipeline.Run(t.Context(), graph))
+	assert.Equal(t, []string{string(seven), string(seven)}, to.Values())
+	assert.Empty(t, dead.Values())
+}
+
+func TestAnIncompatibleSchemaIsNoFaultOfTheMessage(t *testing.T) {
 	fake, c := start(t, registry.Config{Register: true})
 	fake.Intercept(func(w http.ResponseWriter, r *http.Request) bool {
 		if r.URL.Path != "/subjects/new-value/versions" {
@@ -168,7 +189,7 @@ func TestAnIncompatibleSchemaIsPermanent(t *testing.T) {
 	})
 	_, err := c.Encode(t.Context(), "new", 7)
 	assert.ErrorContains(t, err, "incompatible")
-	assert.True(t, ack.IsPermanent(err))
+	assert.True(t, ack.IsUnavailable(err))
 }
 
 func TestBadConfigurations(t *testing.T) {

@@ -66,11 +66,12 @@ func (f *Framer[R]) Open(ctx context.Context, data []byte) (resolved R, body []b
 }
 
 // Begin returns a new record for the topic that lacks only its value, and has
-// room for one of the given size.
+// room for one of the given size. Its error is always marked unavailable: whatever
+// keeps a codec from writing with its own schema would fail every message alike.
 func (f *Framer[R]) Begin(ctx context.Context, topic string, size int) ([]byte, error) {
 	header, err := f.headers.get(ctx, topic)
 	if err != nil {
-		return nil, err
+		return nil, ack.Unavailable(err)
 	}
 	return append(make([]byte, 0, len(header)+size), header...), nil
 }
