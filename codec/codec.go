@@ -7,6 +7,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
+
+	"github.com/braid-go/braid/codec/internal/payload"
 )
 
 // Codec converts between bytes and T. It must be safe for concurrent use.
@@ -49,7 +51,8 @@ func (text) Encode(_ context.Context, _ string, value string) ([]byte, error) {
 
 // JSON returns the codec that follows encoding/json. A number that is decoded
 // into an interface is a [json.Number], so that it keeps every digit. If T is a
-// pointer, nil is written as a tombstone.
+// pointer, nil stands for a tombstone and for nothing else: the JSON value null is
+// decoded into a new value of the type that T points to.
 func JSON[T any]() Codec[T] {
 	t := reflect.TypeFor[T]()
 	return jsonCodec[T]{pointer: t.Kind() == reflect.Pointer, untyped: hasInterface(t, map[reflect.Type]bool{})}
@@ -69,6 +72,10 @@ func (c jsonCodec[T]) Decode(_ context.Context, _ string, data []byte) (value T,
 	} else {
 		err = json.Unmarshal(data, &value)
 	}
+	if err == nil && c.pointer && payload.IsTombstone(value) {
+		reflect.ValueOf(&value).Elem().Set(reflect.New(reflect.TypeFor[T]().Elem()))
+		err = json.Unmarshal(data, value)
+	}
 	if err != nil {
 		return value, fmt.Errorf("invalid JSON for %v: %w", reflect.TypeFor[T](), err)
 	}
@@ -76,11 +83,10 @@ func (c jsonCodec[T]) Decode(_ context.Context, _ string, data []byte) (value T,
 }
 
 func (c jsonCodec[T]) Encode(_ context.Context, _ string, value T) ([]byte, error) {
-	data, err := json.Marshal(value)
-	if c.pointer && string(data) == "null" {
-		return nil, err
+	if c.pointer && payload.IsTombstone(value) {
+		return nil, nil
 	}
-	return data, err
+	return json.Marshal(value)
 }
 
 func hasInterface(t reflect.Type, seen map[reflect.Type]bool) bool {

@@ -81,3 +81,18 @@ func TestJSONWritesANilPointerAsATombstoneAndRefusesWhatItCannotWrite(t *testing
 	_, err = codec.JSON[*account]().Encode(t.Context(), "", &account{Extra: math.NaN()})
 	assert.Error(t, err)
 }
+
+func TestJSONNeverTakesNullForATombstone(t *testing.T) {
+	null := []byte("null")
+	survives(t, codec.JSON[*json.RawMessage](), nil, null)
+	survives(t, codec.JSON[*[]int](), nil, null, []byte("[]"))
+	survives(t, codec.JSON[*any](), nil, null)
+	survives(t, codec.JSON[**account](), nil, null)
+
+	data, err := codec.JSON[*map[string]int]().Encode(t.Context(), "", new(map[string]int))
+	require.NoError(t, err)
+	assert.Equal(t, null, data)
+	value, err := codec.JSON[*account]().Decode(t.Context(), "", []byte(" null\n"))
+	require.NoError(t, err)
+	assert.Equal(t, &account{}, value)
+}

@@ -1,4 +1,4 @@
-// Package payload holds the rules that the binary codecs share.
+// Package payload holds the rules that the codecs share.
 package payload
 
 import "reflect"
