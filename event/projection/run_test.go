@@ -206,3 +206,29 @@ func elapse(d time.Duration) {
 	<-time.After(d)
 	synctest.Wait()
 }
+
+func TestACommitWakesAnIdleProjection(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := setUp(t, memstore.New())
+		p := f.project(projection.Config{}, f.note)
+		f.subscribe(p, "s", "w")
+		f.run(p)
+		synctest.Wait()
+
+		require.NoError(t, f.bus.Transact(f.ctx, func(ctx context.Context) error {
+			_, err := f.bus.Publish(ctx, renamed{"w", "by the bus"})
+			return err
+		}))
+		f.await("s", 1)
+		synctest.Wait()
+
+		require.NoError(t, f.bus.Store().Transact(f.ctx, func(ctx context.Context) error {
+			_, err := f.bus.Publish(ctx, renamed{"w", "by the caller"})
+			return err
+		}))
+		synctest.Wait()
+		assert.Len(t, f.seen("s"), 1, "the bus cannot know of the caller's commit")
+		f.bus.Wake()
+		f.await("s", 2)
+	})
+}

@@ -1,6 +1,7 @@
 package storetest
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -109,6 +110,26 @@ func (s suite) finish() {
 	s.NoError(s.Finish(s.ctx, s.seq("b"), last))
 	s.add(event("d", "", "r"))
 	s.Greater(s.seq("d"), last, "a Seq is never used again")
+}
+
+// finishRuns is for stores that delete consecutive deliveries as a range.
+func (s suite) finishRuns() {
+	events := make([]store.Event, 620)
+	for i := range events {
+		events[i] = event(strconv.Itoa(i), "", "r")
+	}
+	s.add(events...)
+	spared := []string{"0", "301", "303", "619"}
+	var seqs []int64
+	s.NoError(s.Pending(s.ctx, "r", len(events), func(p store.Parcel) bool {
+		if !slices.Contains(spared, string(p.Record)) {
+			seqs = append(seqs, p.Seq)
+		}
+		return true
+	}))
+	slices.Reverse(seqs)
+	s.NoError(s.Finish(s.ctx, append(seqs, seqs[5])...))
+	s.Equal(spared, s.queue("r", len(events)))
 }
 
 func (s suite) backlog() {

@@ -22,7 +22,7 @@ func Run(t *testing.T, open func(*testing.T) store.Store) {
 		{"Transact", suite.transact}, {"Mark", suite.mark}, {"Names", suite.names},
 		{"LockKey", suite.lockKey}, {"Append", suite.append}, {"Versions", suite.versions}, {"Note", suite.note},
 		{"Lease", suite.lease}, {"Pending", suite.pending}, {"Move", suite.move}, {"DueAndParked", suite.dueAndParked},
-		{"Finish", suite.finish}, {"Backlog", suite.backlog},
+		{"Finish", suite.finish}, {"FinishRuns", suite.finishRuns}, {"Backlog", suite.backlog},
 		{"SaveSubscription", suite.saveSubscription}, {"LockSubscription", suite.lockSubscription},
 		{"Unsubscribe", suite.unsubscribe}, {"DueSubscriptions", suite.dueSubscriptions}, {"NoMissedVersion", suite.noMissedVersion},
 		{"PurgeEvents", suite.purgeEvents}, {"PurgeMarksAndKeys", suite.purgeMarksAndKeys},
