@@ -146,7 +146,7 @@ func TestTheConsoleConsumerReadsWhatBraidWrites(t *testing.T) {
 	f.braidWrites(exchanged(at)...)
 
 	output := f.console("", "consumer.ConsoleConsumer", append(
-		properties("--formatter-property", "print.timestamp=true", "print.headers=true", "print.key=true", "key.separator=|", "null.literal=NULL"),
+		properties("--property", "print.timestamp=true", "print.headers=true", "print.key=true", "key.separator=|", "null.literal=NULL"),
 		"--partition", "0", "--offset", "earliest", "--max-messages", "4")...)
 	assert.Equal(t, fmt.Sprintf(`CreateTime:%[1]d|hop:2,empty:,null:NULL,hop:1|clé|valeur
 CreateTime:%[1]d|NO_HEADERS|NULL|keyless
@@ -158,7 +158,7 @@ CreateTime:%[1]d|NO_HEADERS||
 func TestBraidReadsWhatTheConsoleProducerWrites(t *testing.T) {
 	f := setUpForeign(t, 1, forConsole...)
 	f.console("hop:2,empty:,null:NULL,hop:1\tclé\tvaleur\nNULL\tNULL\tkeyless\nNULL\tdeleted\tNULL\nNULL\t\t\n",
-		"ConsoleProducer", properties("--reader-property", "parse.headers=true", "parse.key=true", "null.marker=NULL")...)
+		"ConsoleProducer", properties("--property", "parse.headers=true", "parse.key=true", "null.marker=NULL")...)
 	assert.Equal(t, exchanged(time.Time{}), f.braidReads())
 }
 
@@ -170,7 +170,7 @@ func TestKeysLandWhereTheJavaClientPutsThem(t *testing.T) {
 	for i := range 500 {
 		keys = append(keys, fmt.Sprint(strings.Repeat("k", i%9), i, strings.Repeat("é", i%3)))
 	}
-	f.console(strings.Join(keys, "\tv\n")+"\tv\n", "ConsoleProducer", properties("--reader-property", "parse.key=true")...)
+	f.console(strings.Join(keys, "\tv\n")+"\tv\n", "ConsoleProducer", properties("--property", "parse.key=true")...)
 
 	var records []message.Record
 	for _, key := range keys {

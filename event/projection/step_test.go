@@ -104,6 +104,9 @@ func TestOtherTypesArePassedOverAndCleanedUp(t *testing.T) {
 		require.NoError(t, err)
 		require.Len(t, f.stored("w"), 1)
 		assert.EqualValues(t, 6, f.stored("w")[0].Version)
+
+		assert.ErrorIs(t, p.Subscribe(f.ctx, projection.Subscription{Subscriber: "late", Key: "w", Above: 4}), projection.ErrCleanedUp)
+		assert.NoError(t, p.Subscribe(f.ctx, projection.Subscription{Subscriber: "late", Key: "w", Above: 5}))
 	})
 }
 

@@ -14,6 +14,9 @@ import (
 // ErrNotSubscribed reports a subscription that does not exist.
 var ErrNotSubscribed = errors.New("there is no such subscription")
 
+// ErrCleanedUp reports a new subscription above a version whose next events are no longer stored.
+var ErrCleanedUp = errors.New("the events above that version have been cleaned up: subscribe with a newer copy")
+
 // Subscription says that a subscriber follows the events of a key.
 type Subscription struct {
 	// Subscriber identifies the entity that has the copy. Handlers are told it.
@@ -71,18 +74,33 @@ func (p *Projection) check(s Subscription) error {
 func (p *Projection) save(ctx context.Context, s Subscription) error {
 	id, now := p.id(s.Subscriber, s.Key), time.Now()
 	// A subscription that does not exist yet cannot be locked, so the key stands in for it.
-	if _, err := p.store.LockKey(ctx, s.Key, 0, now); err != nil {
+	latest, err := p.store.LockKey(ctx, s.Key, 0, now)
+	if err != nil {
 		return err
 	}
 	row, found, err := p.store.LockSubscription(ctx, id)
 	if err != nil {
 		return err
 	}
+	if !found && s.Above < latest {
+		if err := p.checkStored(ctx, s); err != nil {
+			return err
+		}
+	}
 	if !found || s.Above > row.Version {
 		row = store.Subscription{SubscriptionID: id, Version: s.Above}
 	}
 	row.Types, row.Due = slices.Clone(s.Types), now
 	return p.store.SaveSubscription(ctx, row)
+}
+
+// checkStored refuses a subscription that would silently miss events.
+func (p *Projection) checkStored(ctx context.Context, s Subscription) error {
+	next, err := p.store.Versions(ctx, s.Key, max(s.Above-1, 0), 1)
+	if err == nil && (len(next) == 0 || next[0].Version > s.Above+1) {
+		return ack.Permanent(fmt.Errorf("above version %d: %w", s.Above, ErrCleanedUp))
+	}
+	return err
 }
 
 // Unsubscribe ends a subscriber's subscriptions to the keys, or with no key, all of them.

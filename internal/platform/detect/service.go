@@ -113,9 +113,11 @@ func (s *Service) follow(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	var crash error
 	if t := s.term.Load(); t != nil {
 		select {
 		case <-t.pipeline.Done():
+			crash = t.pipeline.Wait()
 		default:
 			if slices.Equal(topics, t.topics) {
 				return nil
@@ -125,7 +127,7 @@ func (s *Service) follow(ctx context.Context) error {
 	}
 	t, err := s.beginTerm(ctx, topics)
 	s.term.Store(t)
-	return err
+	return errors.Join(crash, err)
 }
 
 // topics returns the raw topic, and those that exist and that a deployed pipeline reads envelopes from.
