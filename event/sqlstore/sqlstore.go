@@ -13,6 +13,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/braid-go/braid/event/store"
 	"github.com/braid-go/braid/internal/sqlx"
 )
@@ -38,8 +40,9 @@ type Store struct {
 	dialect *dialect
 	prefix  string
 
-	statements sync.Map     // by their templates
-	purged     atomic.Int64 // the time of storage that Purge has got to, or 0
+	statements sync.Map            // by their templates
+	telling    *semaphore.Weighted // has one place
+	purged     atomic.Int64        // the time of storage that Purge has got to, or 0
 }
 
 var _ store.Store = (*Store)(nil)
@@ -47,7 +50,7 @@ var _ store.Store = (*Store)(nil)
 // Open returns the store in a database, and creates or upgrades its tables.
 // The database remains the caller's to close.
 func Open(ctx context.Context, db *sql.DB, config Config) (*Store, error) {
-	s := &Store{db: db, dialect: dialects[config.Dialect], prefix: config.Prefix}
+	s := &Store{db: db, dialect: dialects[config.Dialect], prefix: config.Prefix, telling: semaphore.NewWeighted(1)}
 	if s.prefix == "" {
 		s.prefix = sqlx.DefaultPrefix
 	}

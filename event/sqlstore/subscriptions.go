@@ -74,6 +74,14 @@ func (s *Store) DueSubscriptions(ctx context.Context, projection string, now tim
 // is locked stays untold, which keeps its key changed for a later call. One that was not yet
 // committed when its key was settled is found because it is fresh.
 func (s *Store) tell(ctx context.Context, now time.Time) error {
+	// Projections that wake together take turns. Otherwise one would skip the subscription that
+	// another is just making due, and find it only at its next poll.
+	if store.Tx(ctx) == nil {
+		if err := s.telling.Acquire(ctx, 1); err != nil {
+			return err
+		}
+		defer s.telling.Release(1)
+	}
 	ids, err := collect(ctx, s, column[int64], s.sql(`
 		SELECT s.id FROM braid_event_keys k {index by_change} CROSS JOIN braid_subscriptions s {index by_told}
 		WHERE k.changed = 1 AND s.event_key = k.event_key AND s.told < k.version
