@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"runtime/debug"
 	"time"
 
 	"github.com/braid-go/braid/ack"
@@ -102,8 +101,6 @@ func Excuse(err error) error { return excusedError{err} }
 type excusedError struct{ error }
 
 func (e excusedError) Unwrap() error { return e.error }
-
-func panicError(value any) error { return &ack.PanicError{Value: value, Stack: debug.Stack()} }
 
 // unavailable reports whether err says that a dependency is down. A panic never does.
 func unavailable(err error) bool {

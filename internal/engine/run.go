@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/braid-go/braid/internal/acktree"
+	"github.com/braid-go/braid/internal/panics"
 	"github.com/braid-go/braid/internal/syncx"
 )
 
@@ -86,7 +87,7 @@ func Start(ctx context.Context, g *Graph, cfg Config) *Run {
 	r.drain, r.cutDrainShort = context.WithCancel(context.Background())
 	r.work, r.stopWork = context.WithCancel(context.WithoutCancel(ctx))
 	r.forest = acktree.NewForest(&r.group, func(value any) {
-		r.fail(fmt.Errorf("settlement callback: %w", panicError(value)))
+		r.fail(fmt.Errorf("settlement callback: %w", panics.Error(value)))
 	})
 	if g == nil || len(g.nodes) == 0 {
 		r.fail(errors.New("there is no topology: make one with topology.New, and check its error"))

@@ -10,6 +10,7 @@ import (
 	"github.com/braid-go/braid/ack"
 	"github.com/braid-go/braid/internal/acktree"
 	"github.com/braid-go/braid/internal/envelope"
+	"github.com/braid-go/braid/internal/panics"
 	"github.com/braid-go/braid/internal/syncx"
 	"github.com/braid-go/braid/message"
 	"github.com/braid-go/braid/metadata"
@@ -152,7 +153,7 @@ func (st *stage) persist(call func() error) error {
 func safely(call func() error) (err error) {
 	defer func() {
 		if r := recover(); r != nil {
-			err = panicError(r)
+			err = panics.Error(r)
 		}
 	}()
 	return call()

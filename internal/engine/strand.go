@@ -3,6 +3,7 @@ package engine
 import (
 	"github.com/braid-go/braid/internal/acktree"
 	"github.com/braid-go/braid/internal/envelope"
+	"github.com/braid-go/braid/internal/panics"
 	"github.com/braid-go/braid/message"
 	"github.com/braid-go/braid/metadata"
 )
@@ -39,7 +40,7 @@ func (s *strand) rescue() {
 		s.exited()
 		return
 	}
-	for err := panicError(r); err != nil; {
+	for err := panics.Error(r); err != nil; {
 		err = s.resume(err)
 	}
 	s.at = 0
@@ -50,7 +51,7 @@ func (s *strand) rescue() {
 func (s *strand) resume(cause error) (next error) {
 	defer func() {
 		if r := recover(); r != nil {
-			next = panicError(r)
+			next = panics.Error(r)
 		}
 	}()
 	if w := s.run.workers[s.at]; w.end(cause) == Retried {
