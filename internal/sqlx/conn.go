@@ -3,6 +3,7 @@ package sqlx
 import (
 	"context"
 	"database/sql"
+	"fmt"
 )
 
 // Conn runs statements: it is a pool or a transaction, of database/sql or of another client.
@@ -59,5 +60,11 @@ func (d Dialect) Transact(ctx context.Context, db Beginner, f func(*sql.Tx) erro
 	if err := f(tx); err != nil {
 		return err
 	}
-	return Classify(ctx, tx.Commit())
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	if err = tx.Commit(); err != nil && (hungUp(err) || ctx.Err() != nil) {
+		err = fmt.Errorf("the commit was not answered, and may have taken effect: %w", err)
+	}
+	return Classify(ctx, err)
 }

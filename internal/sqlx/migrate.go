@@ -22,7 +22,7 @@ type Schema struct {
 }
 
 // Migrate applies the steps that the database lacks. Several processes may call it at once.
-// If none is lacking it only reads.
+// If none is lacking it only reads. A schema that is newer than the steps is refused, and left as it is.
 func (s Schema) Migrate(ctx context.Context, db *sql.DB) error {
 	s.Table = Rename(s.Table, s.Prefix)
 	if err := s.migrate(ctx, db); err != nil {
@@ -42,8 +42,8 @@ func (s Schema) migrate(ctx context.Context, db *sql.DB) error {
 	}
 	defer conn.Close()
 	// An error here is most likely a missing table. Any other will come up again.
-	if version, err := s.version(ctx, conn.QueryRowContext); err == nil && version == len(steps) {
-		return nil
+	if version, err := s.version(ctx, conn.QueryRowContext); err == nil && version >= len(steps) {
+		return s.refuseNewer(version, len(steps))
 	}
 	if s.Dialect.unlock != "" {
 		// It fails only if the connection has gone, and the lock with it.
@@ -65,9 +65,8 @@ func (s Schema) upgrade(ctx context.Context, tx *sql.Tx, steps []string) error {
 	if err != nil {
 		return err
 	}
-	if version > len(steps) {
-		return fmt.Errorf("%s says that the schema is at version %d, which is newer than this program's %d: upgrade the program",
-			s.Table, version, len(steps))
+	if err := s.refuseNewer(version, len(steps)); err != nil {
+		return err
 	}
 	for ; version < len(steps); version++ {
 		if err := s.apply(ctx, tx, steps[version], version+1); err != nil {
@@ -75,6 +74,14 @@ func (s Schema) upgrade(ctx context.Context, tx *sql.Tx, steps []string) error {
 		}
 	}
 	return nil
+}
+
+func (s Schema) refuseNewer(version, known int) error {
+	if version <= known {
+		return nil
+	}
+	return fmt.Errorf("%s says that the schema is at version %d, which is newer than this program's %d: upgrade the program",
+		s.Table, version, known)
 }
 
 func (s Schema) version(ctx context.Context, query func(context.Context, string, ...any) *sql.Row) (version int, err error) {
