@@ -140,6 +140,7 @@ type partition struct {
 	id       int32
 	key      func(n int) []byte
 	onCommit func(offset int)
+	onLimit  func(offset int64, state string)
 
 	mu        sync.Mutex
 	next      int
@@ -150,7 +151,7 @@ type partition struct {
 
 func (s *fakeSource) assign(p *partition) *partition {
 	p.locked(func() { p.outcomes = map[int][]ack.Outcome{} })
-	p.Assignment = s.feed.Assign(connector.Partition{Topic: "numbers", ID: p.id, Pause: func(paused bool) {
+	p.Assignment = s.feed.Assign(connector.Partition{Topic: "numbers", ID: p.id, Checkpoint: p.onLimit, Pause: func(paused bool) {
 		p.locked(func() { p.paused = paused })
 	}})
 	return p

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"math"
 	"math/rand/v2"
 	"strings"
 	"sync"
@@ -65,12 +66,19 @@ func (tr *trial) run() {
 	src, parts := &checkpointing{}, make([]*partition, tr.partitions)
 	rootAt := func(part, offset int) int { return offset*tr.partitions + part }
 	for i := range parts {
-		checked := 0
-		parts[i] = &partition{id: int32(i), key: func(n int) []byte { return []byte{byte(rootOf(n) % 5)} }, onCommit: func(offset int) {
-			assert.Greater(t, offset, checked, "commits only rise")
-			for ; checked < offset; checked++ {
+		checked, finished, limit := 0, 0, int64(math.MaxInt64)
+		check := func() {
+			for ; checked < finished && int64(checked) < limit; checked++ {
 				tr.checkDone(rootAt(i, checked))
 			}
+		}
+		parts[i] = &partition{id: int32(i), key: func(n int) []byte { return []byte{byte(rootOf(n) % 5)} }, onCommit: func(offset int) {
+			assert.Greater(t, offset, finished, "commits only rise")
+			finished = offset
+			check()
+		}, onLimit: func(offset int64, _ string) {
+			limit = offset
+			check()
 		}}
 	}
 	next := 0

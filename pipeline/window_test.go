@@ -207,10 +207,7 @@ func TestWindowsAreRightAfterAnyCrashOrRebalance(t *testing.T) {
 func crashWindows(t *testing.T, r *rand.Rand) {
 	const perPartition, size = 120, 10
 	slide, grace, workers := pick(r, 10, 10, 5, 4), pick(r, 0, 6, 15), pick(r, 1, 1, 4)
-	disorder := grace + 1
-	if workers == 1 {
-		disorder += pick(r, 0, 12) // some messages are late
-	}
+	disorder := grace + 1 + pick(r, 0, 12) // with 12, some messages are late
 
 	// The truth, by the rule alone. A message's value is its number, from 1.
 	type slot struct {

@@ -1,36 +1,12 @@
 package engine
 
 import (
-	"encoding/json"
 	"fmt"
 	"math"
-	"strings"
 	"time"
 
 	"github.com/braid-go/braid/internal/acktree"
 )
-
-// checkpoint is what a partition's commit carries for its windows. It is stored in
-// the broker, so a change of its form needs a new version.
-type checkpoint struct {
-	Version int             `json:"braid"`
-	Windows map[string]mark `json:"windows"`
-}
-
-const (
-	checkpointVersion = 1
-	checkpointPrefix  = `{"braid":`
-)
-
-// mark says how far one window stage has come in one partition. Times are Unix nanoseconds.
-type mark struct {
-	Size  time.Duration `json:"size"`
-	Slide time.Duration `json:"slide"`
-	// Watermark is such that the results of all windows that end by then are confirmed.
-	Watermark int64 `json:"watermark"`
-	// Offset is such that every record up to it was counted in those, or reported as late.
-	Offset int64 `json:"offset"`
-}
 
 const none = math.MaxInt64
 
@@ -62,17 +38,14 @@ type emission struct {
 
 // Restore implements connector.Assignment.
 func (a *assignment) Restore(state string) {
-	if !strings.HasPrefix(state, checkpointPrefix) {
-		return // other clients keep other things there
-	}
-	var c checkpoint
-	if err := json.Unmarshal([]byte(state), &c); err != nil || c.Version != checkpointVersion {
-		a.source.Fail(fmt.Errorf("the commit of %s[%d] has a checkpoint that this release cannot read: %.80q", a.Topic, a.ID, state))
+	marks, err := decodeMarks(state)
+	if err != nil {
+		a.source.Fail(fmt.Errorf("the commit of %s[%d] %w", a.Topic, a.ID, err))
 		return
 	}
 	a.source.mu.Lock()
 	defer a.source.mu.Unlock()
-	a.marks = c.Windows
+	a.marks = marks
 }
 
 // checkpoint tells the connector how far it may commit, and what to store with the commit.
@@ -87,12 +60,7 @@ func (a *assignment) checkpoint() {
 			limit = min(limit, e.lowest)
 		}
 	}
-	state := ""
-	if len(a.marks) > 0 {
-		data, _ := json.Marshal(checkpoint{checkpointVersion, a.marks}) // of numbers and strings only
-		state = string(data)
-	}
-	a.Checkpoint(limit, state)
+	a.Checkpoint(limit, encodeMarks(a.marks))
 }
 
 // advance notes that the records of c before index n are finished.

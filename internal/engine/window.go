@@ -14,6 +14,7 @@ import (
 	"github.com/braid-go/braid/internal/acktree"
 	"github.com/braid-go/braid/internal/syncx"
 	"github.com/braid-go/braid/message"
+	"github.com/braid-go/braid/metadata"
 )
 
 // Windows describes event-time windows. Package topology documents it.
@@ -37,8 +38,15 @@ func Aggregate[T, A, R any](name string, in, out, late Channel, spec Windows[T],
 	spec.Slide, spec.Idle, spec.MaxAhead = cmp.Or(spec.Slide, spec.Size), cmp.Or(spec.Idle, time.Minute), cmp.Or(spec.MaxAhead, time.Hour)
 	n := operator(name, KindWindow, in, []Channel{out, late}, func(w *worker) func(T) {
 		st, results := w.stage, w.stage.run.newStrand()
-		emit, sendLate := connect[R](results, st.Out[0]), output[T](w, 1)
-		g := &aggregator[T, A]{Windows: spec, worker: w, fold: fold, lock: syncx.NewLock()}
+		emit := connect[R](results, st.Out[0])
+		g := &aggregator[T, A]{Windows: spec, worker: w, fold: fold, lock: syncx.NewLock(), reordered: st.run.reorders(st)}
+		var sendLate func(T)
+		if g.reordered {
+			step := connect[T](results, st.Out[1])
+			g.emitLate = func(it item[T]) { deliver(results, step, it.node, it.meta, it.payload) }
+		} else {
+			sendLate = output[T](w, 1)
+		}
 		g.key, _ = st.Key.(func(T) string)
 		g.emit = func(env message.Envelope, r Windowed[A]) {
 			deliver(results, emit, nodeOf(env), env.Metadata(), result(r))
@@ -66,29 +74,33 @@ func Aggregate[T, A, R any](name string, in, out, late Channel, spec Windows[T],
 // aggregator is a window stage. Its worker folds, and a goroutine of its own emits.
 //
 // A message is late by the times of the records before it in its partition, and a
-// window closes only when all of those have finished. So timing makes no message
-// late, and if they arrive in order, a replay counts exactly the same ones.
+// window closes only when all of those have finished. Messages are folded in the
+// order of their records, so a replay counts exactly the same ones, whatever the timing.
 type aggregator[T, A any] struct {
 	Windows[T]
 	worker *worker
 	fold   func(A, T) A
 	key    func(T) string
 	emit   func(message.Envelope, Windowed[A])
-	closer *syncx.Serial[*partitionWindows[A]]
+	closer *syncx.Serial[*partitionWindows[T, A]]
+
+	reordered bool          // messages may overtake each other on their way here: see postpone
+	emitLate  func(item[T]) // set if so
 
 	retimed atomic.Bool // a stage upstream gives messages other times than their records have
 
 	lock    *syncx.Lock // held while results are emitted, which is the back-pressure
-	latest  *partitionWindows[A]
+	latest  *partitionWindows[T, A]
 	horizon time.Time // times up to here are known not to be too far ahead
 	folded  []A
 }
 
 // partitionWindows is a stage's windows in one assignment. Times are Unix nanoseconds.
-type partitionWindows[A any] struct {
+type partitionWindows[T, A any] struct {
 	assignment *assignment
 	tether     *tether
 	open       map[int64]*window[A] // by their ends
+	postponed  []arrival[T]         // in the order of their records
 	closed     int64                // no window that ends by then is open, or ever will be
 	rises      []rise               // the watermark's, beyond closed
 	replayed   int64                // up to this offset, what is late has been dealt with before
@@ -96,6 +108,15 @@ type partitionWindows[A any] struct {
 	arrived    bool                 // since the last look for idleness
 	quietSince time.Time
 	idleMark   int64
+}
+
+// arrival is what a window needs of a message.
+type arrival[T any] struct {
+	seq        uint64
+	offset, at int64
+	key        []byte
+	meta       metadata.Set
+	payload    T
 }
 
 // rise is a record after which the windows that end by watermark take no more.
@@ -126,7 +147,20 @@ func (g *aggregator[T, A]) add(payload T) (late bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	seq, offset := nodeOf(env).Position().Seq(), env.Origin().Offset
+	m := arrival[T]{nodeOf(env).Position().Seq(), env.Origin().Offset, at, key, env.Metadata(), payload}
+	if p.arrived = true; g.reordered {
+		return false, p.postpone(m)
+	}
+	late, changed := g.count(p, &m)
+	if changed {
+		p.publish(nil)
+	}
+	return late, nil
+}
+
+// count folds a message. It reports whether that is late, and whether p has something new to publish.
+func (g *aggregator[T, A]) count(p *partitionWindows[T, A], m *arrival[T]) (late, changed bool) {
+	seq, offset, at, key := m.seq, m.offset, m.at, m.key
 	watermark, slide := p.watermarkBefore(seq), int64(g.Slide)
 	last := floorTo(at, g.Slide) + int64(g.Size)
 
@@ -140,20 +174,17 @@ func (g *aggregator[T, A]) add(payload T) (late bool, err error) {
 				acc = w.values[i]
 			}
 		}
-		g.folded = append(g.folded, g.fold(acc, payload))
+		g.folded = append(g.folded, g.fold(acc, m.payload))
 	}
 	for i, acc := range g.folded {
 		p.store(last-int64(i)*slide, key, acc, offset)
 	}
-	p.arrived = true
 	rose := p.raise(seq, floorTo(at-int64(g.Grace)-int64(g.Size), g.Slide)+int64(g.Size), watermark)
-	if lower := len(g.folded) > 0 && offset < p.lowest; lower || rose {
-		if lower {
-			p.lowest = offset
-		}
-		p.publish(nil)
+	lower := len(g.folded) > 0 && offset < p.lowest
+	if lower {
+		p.lowest = offset
 	}
-	return end > at && offset > p.replayed, nil
+	return end > at && offset > p.replayed, lower || rose
 }
 
 var (
@@ -197,7 +228,7 @@ func (g *aggregator[T, A]) place(env message.Envelope, payload T) (at int64, key
 }
 
 // partition returns the stage's state in the assignment, which keeps it for as long as it lasts.
-func (g *aggregator[T, A]) partition(home *acktree.Home) (*partitionWindows[A], error) {
+func (g *aggregator[T, A]) partition(home *acktree.Home) (*partitionWindows[T, A], error) {
 	if g.latest != nil && g.latest.assignment.home == home {
 		return g.latest, nil
 	}
@@ -209,12 +240,14 @@ func (g *aggregator[T, A]) partition(home *acktree.Home) (*partitionWindows[A], 
 	a.source.mu.Lock()
 	defer a.source.mu.Unlock()
 	if a.tethers[st] == nil {
-		p := &partitionWindows[A]{assignment: a, open: map[int64]*window[A]{}, closed: math.MinInt64, idleMark: math.MinInt64, replayed: -1, lowest: none}
+		p := &partitionWindows[T, A]{assignment: a, open: map[int64]*window[A]{}, closed: math.MinInt64, idleMark: math.MinInt64, replayed: -1, lowest: none}
 		if m, ok := a.marks[st.Name]; ok {
 			if m.Size != g.Size || m.Slide != g.Slide {
 				return nil, misuseError{fmt.Errorf("the committed windows have Size %v and Slide %v: keep those, or give the stage a new name to start afresh", m.Size, m.Slide)}
 			}
 			p.closed, p.replayed = m.Watermark, m.Offset
+		} else {
+			p.closed = g.inherited(a.marks)
 		}
 		p.tether = &tether{windows: p, closeDue: func() { g.closer.Push(p) }, open: none, ripeAfter: math.MaxUint64}
 		if a.tethers == nil {
@@ -222,11 +255,28 @@ func (g *aggregator[T, A]) partition(home *acktree.Home) (*partitionWindows[A], 
 		}
 		a.tethers[st] = p.tether
 	}
-	g.latest = a.tethers[st].windows.(*partitionWindows[A])
+	g.latest = a.tethers[st].windows.(*partitionWindows[T, A])
 	return g.latest, nil
 }
 
-func (p *partitionWindows[A]) store(end int64, key []byte, acc A, offset int64) {
+// inherited returns the watermark at which a stage starts that has no mark. The commit
+// has passed records from before the marks of stages that are gone, so a window that
+// could have had those would be partial.
+func (g *aggregator[T, A]) inherited(marks map[string]mark) int64 {
+	watermark := int64(math.MinInt64)
+	for name, m := range marks {
+		switch {
+		case slices.ContainsFunc(g.worker.stage.run.stages, func(st *stage) bool { return st.Name == name && st.Kind == KindWindow }):
+		case m.Size == g.Size && m.Slide == g.Slide:
+			watermark = max(watermark, m.Watermark)
+		default:
+			watermark = max(watermark, m.Watermark+int64(g.Size)-1)
+		}
+	}
+	return watermark
+}
+
+func (p *partitionWindows[T, A]) store(end int64, key []byte, acc A, offset int64) {
 	w := p.open[end]
 	if w == nil {
 		w = &window[A]{index: map[string]int{}, lowest: offset}
@@ -242,7 +292,7 @@ func (p *partitionWindows[A]) store(end int64, key []byte, acc A, offset int64) 
 }
 
 // watermarkBefore returns the watermark that the records before a position have set.
-func (p *partitionWindows[A]) watermarkBefore(seq uint64) int64 {
+func (p *partitionWindows[T, A]) watermarkBefore(seq uint64) int64 {
 	for _, r := range slices.Backward(p.rises) {
 		if r.seq < seq {
 			return max(r.watermark, p.closed)
@@ -252,7 +302,7 @@ func (p *partitionWindows[A]) watermarkBefore(seq uint64) int64 {
 }
 
 // raise notes a record's watermark, and reports whether it is now the first rise.
-func (p *partitionWindows[A]) raise(seq uint64, watermark, before int64) bool {
+func (p *partitionWindows[T, A]) raise(seq uint64, watermark, before int64) bool {
 	if watermark <= before {
 		return false
 	}
@@ -269,7 +319,7 @@ func (p *partitionWindows[A]) raise(seq uint64, watermark, before int64) bool {
 }
 
 // publish tells the assignment what holds its commit back, and when to ask for windows to close.
-func (p *partitionWindows[A]) publish(also func()) {
+func (p *partitionWindows[T, A]) publish(also func()) {
 	a, t := p.assignment, p.tether
 	a.source.mu.Lock()
 	defer a.source.mu.Unlock()
@@ -281,8 +331,11 @@ func (p *partitionWindows[A]) publish(also func()) {
 	}
 	if t.ripeAfter = math.MaxUint64; len(p.rises) > 0 {
 		t.ripeAfter = p.rises[0].seq
-		a.ripen(t)
 	}
+	if len(p.postponed) > 0 {
+		t.ripeAfter = min(t.ripeAfter, p.postponed[0].seq)
+	}
+	a.ripen(t)
 	if t.open != p.lowest {
 		t.open = p.lowest
 		a.checkpoint()

@@ -12,7 +12,7 @@ import (
 )
 
 // close carries out the partition's next emission: it emits the windows whose watermark has come.
-func (g *aggregator[T, A]) close(p *partitionWindows[A]) {
+func (g *aggregator[T, A]) close(p *partitionWindows[T, A]) {
 	g.lock.Lock()
 	defer g.lock.Unlock()
 	a, st := p.assignment, g.worker.stage
@@ -24,12 +24,19 @@ func (g *aggregator[T, A]) close(p *partitionWindows[A]) {
 	root := e.root
 	a.source.mu.Unlock()
 
+	strays := g.catchUp(p, finished.seq)
 	watermark := max(p.closed, p.idleMark)
 	for len(p.rises) > 0 && p.rises[0].seq < finished.seq {
 		watermark, p.rises = max(watermark, p.rises[0].watermark), p.rises[1:]
 	}
 	p.closed, p.lowest = watermark, none
 	due, lowest := map[int64]*window[A]{}, int64(none)
+	if len(strays) > 0 {
+		lowest = strays[0].offset
+	}
+	if len(p.postponed) > 0 {
+		p.lowest = p.postponed[0].offset
+	}
 	for end, w := range p.open {
 		if end <= watermark {
 			due[end], lowest = w, min(lowest, w.lowest)
@@ -45,6 +52,9 @@ func (g *aggregator[T, A]) close(p *partitionWindows[A]) {
 	})
 
 	root.Observe(acktree.ObserverFunc(func(o acktree.Outcome) { a.endEmission(st.Name, p.tether, e, o) }))
+	for _, s := range strays {
+		g.sendStray(root.Fork(), s)
+	}
 	for _, end := range slices.Sorted(maps.Keys(due)) {
 		w := due[end]
 		r := Windowed[A]{Start: time.Unix(0, end-int64(g.Size)).UTC(), End: time.Unix(0, end).UTC(), Topic: a.Topic, Partition: a.ID}
@@ -70,11 +80,11 @@ func (g *aggregator[T, A]) watchIdle() {
 			if s.Info().Bounded {
 				continue
 			}
-			var all []*partitionWindows[A]
+			var all []*partitionWindows[T, A]
 			s.mu.Lock()
 			for _, a := range s.assignments {
 				if t := a.tethers[st]; t != nil {
-					all = append(all, t.windows.(*partitionWindows[A]))
+					all = append(all, t.windows.(*partitionWindows[T, A]))
 				}
 			}
 			s.mu.Unlock()
@@ -87,7 +97,7 @@ func (g *aggregator[T, A]) watchIdle() {
 
 // closeIfIdle lets time go on in a partition that has sent the stage nothing for a
 // while, but only for want of records: not in an outage, a pause or a jam.
-func (g *aggregator[T, A]) closeIfIdle(p *partitionWindows[A]) {
+func (g *aggregator[T, A]) closeIfIdle(p *partitionWindows[T, A]) {
 	g.lock.Lock()
 	defer g.lock.Unlock()
 	a, now := p.assignment, time.Now()
