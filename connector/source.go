@@ -91,7 +91,9 @@ type Assignment interface {
 	// see [Partition.Checkpoint]. It must come before the first Deliver.
 	Restore(state string)
 	// SetLag publishes how many of the partition's records are not yet finished.
-	// It may be called from anywhere, also from [Batch.Commit].
+	// It may be called from anywhere, also from [Batch.Commit]. For a source that sets
+	// [Info.Checkpoints], a figure that stands at the first Deliver must cover all that
+	// the partition had when it was assigned: later records are taken to be new.
 	SetLag(records int64)
 }
 

@@ -3,6 +3,7 @@ package pipeline_test
 import (
 	"context"
 	"slices"
+	"strconv"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/braid-go/braid/codec"
 	"github.com/braid-go/braid/connector/memory"
 	"github.com/braid-go/braid/message"
 	"github.com/braid-go/braid/topology"
@@ -112,4 +114,37 @@ func TestARenamedWindowEmitsNoPartialTotal(t *testing.T) {
 			assert.Contains(t, missed, 4, "what is not counted is reported")
 		})
 	}
+}
+
+func TestHalfOfAWrittenPairIsNeverCalledUnpairedForCertain(t *testing.T) {
+	type one = topology.Unpaired[int, int]
+	pairs, rest := topology.NewChannel[topology.Paired[int, int]]("pairs"), topology.NewChannel[one]("rest")
+	synctest.Test(t, func(t *testing.T) {
+		left, right, written, maybe := memory.NewTopic("left"), memory.NewTopic("right"), memory.NewTopic("pairs"), map[string]bool{}
+		stages := []topology.AnyStage{
+			topology.Read("left", left.Source(), ints, in), topology.Read("right", right.Source(), ints, out),
+			topology.Pair("pair", in, out, pairs, topology.Pairing[int, int]{Left: strconv.Itoa, Right: strconv.Itoa, Within: time.Minute, Unpaired: rest}),
+			topology.Write("write", pairs, codec.JSON[topology.Paired[int, int]](), written.Sink()),
+			topology.Consume("rest", rest, func(_ context.Context, m message.Message[one]) error {
+				maybe[m.Payload.Key] = m.Payload.MaybePaired
+				return nil
+			}),
+		}
+		left.Append(event("", 0, 1), event("", 0, 2))
+		right.Append(event("", 0, 2))
+		p := start(t, stages...)
+		settle()
+		p.Stop()
+		require.NoError(t, p.Wait())
+		require.Len(t, written.Values(), 1)
+		require.Equal(t, []int64{0, 1}, []int64{left.Committed(), right.Committed()}, "1 waits, and holds 2 back")
+
+		p = start(t, stages...)
+		settle()
+		left.Append(event("", 0, 3))
+		time.Sleep(time.Hour)
+		p.Stop()
+		require.NoError(t, p.Wait())
+		assert.Equal(t, map[string]bool{"1": true, "2": true, "3": false}, maybe)
+	})
 }

@@ -38,6 +38,11 @@ type Unpaired[L, R any] struct {
 	Key   string
 	Left  *L
 	Right *R
+	// MaybePaired is set if the message may have been read before, and so may have met its
+	// partner then: it is from a queue or a window, its partition had it already when this
+	// instance began to get its records, or a stage has [Stage.Redeliver]. Look the key up
+	// where the pairs are written before acting on such a message.
+	MaybePaired bool
 }
 
 // Pair declares a stage that joins each message of one channel with the oldest
@@ -46,7 +51,7 @@ type Unpaired[L, R any] struct {
 //
 // At a stop or a revocation the waiting messages are left uncommitted. The two sources
 // commit on their own, so after a restart one half of a pair that was written can be
-// read again without the other, and is then reported as unpaired.
+// read again without the other. It then goes to Unpaired with [Unpaired.MaybePaired] set.
 func Pair[L, R any](name string, left Channel[L], right Channel[R], out Channel[Paired[L, R]], p Pairing[L, R]) Stage[Unpaired[L, R]] {
 	spec := engine.Pairing[L, R]{Left: p.Left, Right: p.Right, Within: p.Within, Sharded: p.Sharded}
 	both := func(m engine.Match[L, R]) Paired[L, R] { return Paired[L, R]{m.Key, *m.Left, *m.Right} }

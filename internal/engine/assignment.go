@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"sort"
 	"sync/atomic"
@@ -23,6 +24,8 @@ type assignment struct {
 	lag     atomic.Int64
 	dirty   atomic.Bool
 	leaving atomic.Bool // revoking, for those who do not have the lock
+	// inherited is how many records the partition had at the first delivery, at most.
+	inherited atomic.Uint64
 
 	batches  []*batch // those with records that have not started
 	backlog  Load
@@ -85,6 +88,12 @@ func (a *assignment) Deliver(cb connector.Batch) {
 
 	s := a.source
 	s.mu.Lock()
+	if a.inherited.Load() == 0 {
+		a.inherited.Store(math.MaxUint64)
+		if lag := a.lag.Load(); lag >= int64(n) { // or else the connector does not tell
+			a.inherited.Store(uint64(lag))
+		}
+	}
 	if !a.revoking {
 		a.enqueue(b, len(a.batches))
 		a.addBacklog(b.load(0, n))

@@ -31,13 +31,15 @@ type Match[L, R any] struct {
 	Key   string
 	Left  *L
 	Right *R
+
+	MaybePaired bool
 }
 
 // Pair declares a pair stage. Its outputs are the pairs, and the messages that found no partner.
 func Pair[L, R, P, U any](name string, left, right, out, unpaired Channel, spec Pairing[L, R], both func(Match[L, R]) P, one func(Match[L, R]) U) Node {
 	n := Node{Name: name, Kind: KindPair, In: []Channel{left, right}, Out: []Channel{out, unpaired}, Payload: reflect.TypeFor[U](), outlivesEpochs: true}
 	n.bind = func(st *stage) func(*strand, int) any {
-		p := &pairer[L, R]{Pairing: spec, stage: st}
+		p := &pairer[L, R]{Pairing: spec, stage: st, repeats: [2]bool{st.run.repeatsOn(st.In[0]), st.run.repeatsOn(st.In[1])}}
 		p.out = startQueue(st, st.bufferBound(), func(w *worker) func(Match[L, R]) {
 			sendPair, sendOne := output[P](w, 0), output[U](w, 1)
 			var m Match[L, R]
@@ -74,6 +76,8 @@ type pairer[L, R any] struct {
 	// sending is, for each input, how many of its producers are in send, and latest
 	// the time of the message that last went in, in Unix nanoseconds.
 	sending, latest [2]atomic.Int64
+	// repeats is, for each input, whether any of its messages may have come before.
+	repeats [2]bool
 
 	mu    sync.Mutex
 	sides [2]side
@@ -248,6 +252,7 @@ func (p *pairer[L, R]) expire(input int, now time.Time, partners view) (overdue 
 	}
 	p.mu.Unlock()
 	for _, w := range expired {
+		w.payload.MaybePaired = p.repeats[input] || maybeReplayed(w.node)
 		p.out.push(w.node, w.meta, w.payload)
 	}
 	return overdue

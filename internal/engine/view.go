@@ -89,6 +89,25 @@ func (r *Run) upstreamOf(ch Channel) (stages []*stage) {
 	return stages
 }
 
+// repeatsOn reports whether a channel can bring a message again that does not show it
+// by its place: one that a queue or the failure policy redelivers, or a window's.
+func (r *Run) repeatsOn(ch Channel) bool {
+	return slices.ContainsFunc(r.stages, func(st *stage) bool { return st.Policy.Action == Redeliver }) ||
+		slices.ContainsFunc(r.upstreamOf(ch), func(up *stage) bool {
+			return up.Kind == KindWindow || up.Kind == KindSource && !up.Info().Checkpoints
+		})
+}
+
+// maybeReplayed reports whether an earlier assignment may have had a record of the message.
+func maybeReplayed(node *acktree.Node) bool {
+	for root := range node.Roots(nil) {
+		if a, ok := root.Home().Owner.(*assignment); ok && root.Position().Seq() < a.inherited.Load() {
+			return true
+		}
+	}
+	return false
+}
+
 // leaving reports whether a stop or a revocation is waiting for a message.
 func (r *Run) leaving(node *acktree.Node) bool {
 	a, ok := node.Home().Owner.(*assignment)
