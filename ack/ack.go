@@ -1,9 +1,10 @@
 // Package ack describes how a message ends.
 //
-// A message's acknowledgement is a future. It settles, once, when every staged
-// acknowledgement on it is complete: the stage that is running, a queue that it
-// waits in, a sink's write, each of its children, and any [Staged] that user
-// code has taken. A source commits a message only if its [Outcome] is OK.
+// A message's acknowledgement is a future. It settles, once, when every share of
+// it is complete: that of the stage that is running, a queue that it waits in, a
+// sink's write, each of its children, and any staged acknowledgement, which is a
+// share that user code has taken (see [Staged]). A source commits a
+// message only if its [Outcome] is OK.
 //
 // Most handlers need nothing from this package but [Permanent] and
 // [Unavailable]: returning nil completes the stage's share, and returning an
@@ -62,8 +63,8 @@ func (o Outcome) String() string {
 	return fmt.Sprintf("%v: %v", o.Status, o.Err)
 }
 
-// Staged is a share of a message's acknowledgement, taken with the message's
-// StageAck method. The message cannot settle until it is complete.
+// Staged is a staged acknowledgement: a share of a message's acknowledgement, taken
+// with its StageAck method. The message cannot settle until it is complete.
 //
 // Its methods may be called from any goroutine. They never block, do no I/O and
 // run no callback. Only the first call of Ack or Nack counts.

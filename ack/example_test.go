@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/braid-go/braid/ack"
 	"github.com/braid-go/braid/codec"
@@ -48,4 +49,27 @@ func ExampleStaged() {
 	// Output:
 	// committed while working: 0
 	// committed afterwards: 1 <nil>
+}
+
+func ExampleStaged_emit() {
+	skus, names := topology.NewChannel[string]("skus"), topology.NewChannel[string]("names")
+	slowLookup, results := strings.ToUpper, memory.NewTopic("names")
+	t, _ := topology.New(
+		topology.Read("read", memory.Of("skus", "tea").Source(), codec.String(), skus),
+		topology.Process("look up", skus, names, func(ctx context.Context, m message.Message[string], out message.Emitter[string]) error {
+			s := m.StageAck()
+			go func() {
+				if err := out.Via(s).Emit(ctx, message.Child(m, slowLookup(m.Payload))); err != nil {
+					s.Nack(err)
+					return
+				}
+				s.Ack()
+			}()
+			return nil
+		}),
+		topology.Write("write", names, codec.String(), results.Sink()),
+	)
+	err := pipeline.Run(context.Background(), t)
+	fmt.Println(results.Values(), err)
+	// Output: [TEA] <nil>
 }

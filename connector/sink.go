@@ -43,7 +43,8 @@ type Write struct {
 	// Value is the encoded payload, or nil for a tombstone. It may be kept.
 	Value []byte
 	// Envelope has the key, headers and time (see [message.Envelope.Outgoing]),
-	// and any metadata that is particular to the connector.
+	// and any metadata that is particular to the connector. Give a type of metadata
+	// that steers the sink an empty method SteersSink(), so that dead letters drop it.
 	Envelope message.Envelope
 	// Err is for the writer to set, if this record has failed.
 	Err error

@@ -104,7 +104,9 @@ func ExampleAggregate() {
 	clicks, late := topology.NewChannel[string]("clicks"), topology.NewChannel[string]("late")
 	counts := topology.NewChannel[topology.Windowed[int]]("counts")
 	run(topology.Read("read", topic.Source(), codec.String(), clicks),
-		topology.Aggregate("count", clicks, counts, topology.Windows[string]{Size: time.Minute, Late: late}, func(n int, _ string) int { return n + 1 }),
+		topology.Aggregate("count", clicks, counts,
+			topology.Windows[string]{Size: time.Minute, Grace: 10 * time.Second, Late: late},
+			func(n int, _ string) int { return n + 1 }),
 		topology.Consume("print", counts, func(_ context.Context, m message.Message[topology.Windowed[int]]) error {
 			fmt.Println(m.Payload.Start.Format("15:04"), m.Payload.Key, m.Payload.Value)
 			return nil

@@ -56,6 +56,28 @@ func ExampleTopology_Select() {
 	// shout -> show loud
 }
 
+func ExampleTopology_Visit() {
+	t := shouting()
+	redact := func(_ context.Context, s string) (string, error) { return strings.Repeat("*", len(s)), nil }
+	safe, err := t.Visit(
+		topology.Remove(topology.Labeled("team", "voice")),
+		topology.InsertBefore(topology.OfKind(topology.KindConsume),
+			func(at topology.Node, in, out topology.Channel[string]) topology.AnyStage {
+				return topology.Map("redact for "+at.Name(), in, out, redact)
+			}),
+	)
+	if err != nil {
+		log.Fatal(err)
+	}
+	for n := range safe.Nodes() {
+		fmt.Println(n.Name())
+	}
+	// Output:
+	// read
+	// redact for show loud
+	// show loud
+}
+
 func ExampleInsertBefore() {
 	runVisited(topology.InsertBefore(topology.Named("shout"), appending(" you")))
 	// Output: loud: HELLO YOU

@@ -23,7 +23,8 @@ func NewInlet[T any](name string, out Channel[T]) Inlet[T] {
 }
 
 // Send sends a new message with m's payload and metadata, and waits for its
-// outcome. The error is nil if the outcome is OK.
+// outcome. The error is nil if the outcome is OK, as it also is if a stage has
+// skipped or dead-lettered the message.
 //
 // It also waits while the pipeline is starting, paused or full; once that has
 // stopped, the error is pipeline.ErrStopped. If ctx is done after the message has

@@ -12,13 +12,13 @@ import (
 // Kind is what a stage does.
 type Kind string
 
-// The kinds, each named after its constructor.
+// The kinds, each named after its constructor unless it says otherwise.
 const (
 	KindSource  = Kind(engine.KindSource) // Read
 	KindInlet   = Kind(engine.KindInlet)
-	KindMap     = Kind(engine.KindMap) // also MapMessage
-	KindFilter  = Kind(engine.KindFilter)
-	KindProcess = Kind(engine.KindProcess)
+	KindMap     = Kind(engine.KindMap)     // also MapMessage and MapWith
+	KindFilter  = Kind(engine.KindFilter)  // also Deduplicate
+	KindProcess = Kind(engine.KindProcess) // also FlatMap
 	KindRoute   = Kind(engine.KindRoute)
 	KindConsume = Kind(engine.KindConsume)
 	KindSink    = Kind(engine.KindSink) // Write

@@ -65,8 +65,8 @@ func (s Stage[I]) InFlight(records, bytes int) Stage[I] {
 	return s.faultIf(records < 0 || bytes < 0, "InFlight must not be negative")
 }
 
-// AlsoTo declares more channels that a [Process] stage writes to. Its function
-// reaches them with [To].
+// AlsoTo declares more channels that a [Process] or [ProcessBatch] stage writes to.
+// Its function reaches them with [To].
 func (s Stage[I]) AlsoTo(channels ...AnyChannel) Stage[I] {
 	for _, ch := range channels {
 		s.n.Out, _ = withChannel(s.n.Out, ch.channel())

@@ -60,6 +60,10 @@ type Windowed[A any] struct {
 // crash or a rebalance. The commit carries the watermark, so that no window is built
 // again from only some of them. A result may be emitted again, but it is never partial.
 // A stop emits no open window.
+//
+// Messages are folded in the order of their records. Where stages upstream let them
+// overtake each other, a payload waits for its turn after its message has settled, so
+// it must not refer to what a message scope or a settlement callback releases.
 func Aggregate[T, A any](name string, in Channel[T], out Channel[Windowed[A]], w Windows[T], fold func(A, T) A) Stage[T] {
 	spec := engine.Windows[T]{Size: w.Size, Slide: w.Slide, Grace: w.Grace, Idle: w.Idle, MaxAhead: w.MaxAhead, Time: w.Time, PerPartition: w.PerPartition}
 	result := func(r engine.Windowed[A]) Windowed[A] { return Windowed[A](r) }
