@@ -19,9 +19,9 @@ import (
 
 // overtaking is the ways from in to mid on which the number 2 is passed by what follows it.
 func overtaking() map[string][]topology.AnyStage {
-	slowly := func(_ context.Context, n int) (int, error) {
+	slowly := func(ctx context.Context, n int) (int, error) {
 		if n == 2 {
-			time.Sleep(time.Second)
+			return n, takes(time.Second)(ctx, nil)
 		}
 		return n, nil
 	}
@@ -123,7 +123,7 @@ func TestHalfOfAWrittenPairIsNeverCalledUnpairedForCertain(t *testing.T) {
 		left, right, written, maybe := memory.NewTopic("left"), memory.NewTopic("right"), memory.NewTopic("pairs"), map[string]bool{}
 		stages := []topology.AnyStage{
 			topology.Read("left", left.Source(), ints, in), topology.Read("right", right.Source(), ints, out),
-			topology.Pair("pair", in, out, pairs, topology.Pairing[int, int]{Left: strconv.Itoa, Right: strconv.Itoa, Within: time.Minute, Unpaired: rest}),
+			topology.Pair("pair", in, out, pairs, topology.Pairing[int, int]{Left: strconv.Itoa, Right: strconv.Itoa, Within: 10 * time.Minute, Unpaired: rest}),
 			topology.Write("write", pairs, codec.JSON[topology.Paired[int, int]](), written.Sink()),
 			topology.Consume("rest", rest, func(_ context.Context, m message.Message[one]) error {
 				maybe[m.Payload.Key] = m.Payload.MaybePaired
@@ -147,4 +147,17 @@ func TestHalfOfAWrittenPairIsNeverCalledUnpairedForCertain(t *testing.T) {
 		require.NoError(t, p.Wait())
 		assert.Equal(t, map[string]bool{"1": true, "2": true, "3": false}, maybe)
 	})
+}
+
+func TestWhatWaitsForItsTurnInAWindowIsBounded(t *testing.T) {
+	if raceDetector {
+		t.Skip("a million messages take too long")
+	}
+	topic := memory.NewTopic("events")
+	topic.Append(event("a", 1, 1))
+	topic.Close()
+	fork := topology.FlatMap("fork", in, mid, func(context.Context, int) ([]int, error) { return make([]int, 1<<20+1), nil }).Concurrency(2)
+	err := start(t, new(results).through(topic, topology.Aggregate("sum", mid, totals, tenSeconds, add).Skip(), fork)...).Wait()
+	assert.ErrorContains(t, err, "wait for their turn in a window")
+	assert.Zero(t, topic.Committed())
 }
