@@ -24,6 +24,7 @@ type guarded struct {
 
 // relay guards an observable that was made elsewhere.
 func (r *run) relay(items rxgo.Iterable) guarded {
+	items = r.watch(items)
 	return r.relayEach(func() rxgo.Iterable { return items })
 }
 
@@ -103,27 +104,9 @@ func (o guarded) FlatMap(f rxgo.ItemToObservable, opts ...rxgo.Option) rxgo.Obse
 	})
 }
 
-func (o guarded) GroupBy(n int, f func(rxgo.Item) int, opts ...rxgo.Option) rxgo.Observable {
-	return apply2(o, opts, o.Observable.GroupBy, n, guard(o.run, func(item rxgo.Item) int {
-		group := f(item)
-		if group < 0 || group >= n {
-			o.run.fail(ack.Permanent(fmt.Errorf("GroupBy has %d groups, and none is numbered %d", n, group)))
-			return 0
-		}
-		return group
-	}))
-}
-
 func (o guarded) Join(f rxgo.Func2, right rxgo.Observable, at func(any) time.Time, window rxgo.Duration, opts ...rxgo.Option) rxgo.Observable {
 	return apply0(o, opts, func(opts ...rxgo.Option) rxgo.Observable {
 		return o.Observable.Join(o.fn2(f), o.run.relay(right), guard(o.run, at), window, opts...)
-	})
-}
-
-// BufferWithTimeOrCount is ended by its input alone: it can block for ever if it is cancelled.
-func (o guarded) BufferWithTimeOrCount(d rxgo.Duration, n int, opts ...rxgo.Option) rxgo.Observable {
-	return o.run.relayEach(func() rxgo.Iterable {
-		return o.Observable.BufferWithTimeOrCount(d, n, within(context.Background(), opts)...)
 	})
 }
 
@@ -195,6 +178,15 @@ func (o guarded) DoOnError(f rxgo.ErrFunc, _ ...rxgo.Option) rxgo.Disposed {
 
 func (o guarded) DoOnCompleted(f rxgo.CompletedFunc, _ ...rxgo.Option) rxgo.Disposed {
 	return o.ForEach(func(any) {}, func(error) {}, f)
+}
+
+// Send closes output when the items have ended. The run waits for it, as for any observer.
+func (o guarded) Send(output chan<- rxgo.Item, _ ...rxgo.Option) {
+	sent := o.DoOnNext(func(v any) { rxgo.Of(v).SendContext(o.run.ctx, output) })
+	go func() {
+		<-sent
+		close(output)
+	}()
 }
 
 func (o guarded) Run(...rxgo.Option) rxgo.Disposed { return o.DoOnNext(func(any) {}) }

@@ -52,10 +52,6 @@ func (o guarded) Count(opts ...rxgo.Option) rxgo.Single {
 	return single{apply0(o, opts, o.Observable.Count)}
 }
 
-func (o guarded) Debounce(d rxgo.Duration, opts ...rxgo.Option) rxgo.Observable {
-	return apply1(o, opts, o.Observable.Debounce, d)
-}
-
 func (o guarded) DefaultIfEmpty(v any, opts ...rxgo.Option) rxgo.Observable {
 	return apply1(o, opts, o.Observable.DefaultIfEmpty, v)
 }
@@ -86,10 +82,6 @@ func (o guarded) First(opts ...rxgo.Option) rxgo.OptionalSingle {
 
 func (o guarded) FirstOrDefault(v any, opts ...rxgo.Option) rxgo.Single {
 	return single{apply1(o, opts, o.Observable.FirstOrDefault, v)}
-}
-
-func (o guarded) GroupByDynamic(f func(rxgo.Item) string, opts ...rxgo.Option) rxgo.Observable {
-	return apply1(o, opts, o.Observable.GroupByDynamic, guard(o.run, f))
 }
 
 func (o guarded) IgnoreElements(opts ...rxgo.Option) rxgo.Observable {
@@ -136,16 +128,8 @@ func (o guarded) SequenceEqual(other rxgo.Iterable, opts ...rxgo.Option) rxgo.Si
 	return single{apply1(o, opts, o.Observable.SequenceEqual, rxgo.Iterable(o.run.relay(other)))}
 }
 
-func (o guarded) Serialize(from int, f func(any) int, opts ...rxgo.Option) rxgo.Observable {
-	return apply2(o, opts, o.Observable.Serialize, from, guard(o.run, f))
-}
-
 func (o guarded) Skip(n uint, opts ...rxgo.Option) rxgo.Observable {
 	return apply1(o, opts, o.Observable.Skip, n)
-}
-
-func (o guarded) SkipLast(n uint, opts ...rxgo.Option) rxgo.Observable {
-	return apply1(o, opts, o.Observable.SkipLast, n)
 }
 
 func (o guarded) SkipWhile(f rxgo.Predicate, opts ...rxgo.Option) rxgo.Observable {
@@ -170,10 +154,6 @@ func (o guarded) SumInt64(opts ...rxgo.Option) rxgo.OptionalSingle {
 
 func (o guarded) Take(n uint, opts ...rxgo.Option) rxgo.Observable {
 	return apply1(o, opts, o.Observable.Take, n)
-}
-
-func (o guarded) TakeLast(n uint, opts ...rxgo.Option) rxgo.Observable {
-	return apply1(o, opts, o.Observable.TakeLast, n)
 }
 
 func (o guarded) TakeUntil(f rxgo.Predicate, opts ...rxgo.Option) rxgo.Observable {

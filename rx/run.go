@@ -3,13 +3,14 @@ package rx
 import (
 	"context"
 	"errors"
-	"runtime/debug"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/reactivex/rxgo/v2"
 
 	"github.com/braid-go/braid/ack"
+	"github.com/braid-go/braid/internal/panics"
 	"github.com/braid-go/braid/message"
 )
 
@@ -33,6 +34,32 @@ type run struct {
 	mu    sync.Mutex // orders enter before the wait in end
 	busy  sync.WaitGroup
 	sides []rxgo.Disposed // observers beside the stage's own, such as DoOnNext
+	plain []*watched
+}
+
+// watched is an observable of plain RxGo, which may have started when it was made,
+// as that of rxgo.Merge has, and then blocks until it is read.
+type watched struct {
+	rxgo.Iterable
+	observed atomic.Bool
+}
+
+func (w *watched) Observe(opts ...rxgo.Option) <-chan rxgo.Item {
+	w.observed.Store(true)
+	return w.Iterable.Observe(opts...)
+}
+
+// watch has items drained if the run fails before it has observed them.
+func (r *run) watch(items rxgo.Iterable) rxgo.Iterable {
+	switch items.(type) {
+	case guarded, single, optional:
+		return items
+	}
+	w := &watched{Iterable: items}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.plain = append(r.plain, w)
+	return w
 }
 
 // observe runs the stream that build makes of the inputs, and emits its items. No
@@ -94,8 +121,15 @@ func (r *run) takeSides() []rxgo.Disposed {
 // end stops what is still running, such as the operators before a Take, and waits for it.
 func (r *run) end() {
 	r.mu.Lock()
+	failed := r.ctx.Err() != nil
 	r.fail(errCompleted)
 	r.mu.Unlock()
+	r.busy.Wait()
+	for _, w := range r.plain {
+		if failed && !w.observed.Load() {
+			r.busy.Go(func() { drain(w.Observe(rxgo.WithContext(r.ctx))) })
+		}
+	}
 	r.busy.Wait()
 }
 
@@ -109,7 +143,7 @@ func (r *run) call(f func() error) (ok bool) {
 	err := errGoexit
 	defer func() {
 		if v := recover(); v != nil {
-			err = &ack.PanicError{Value: v, Stack: debug.Stack()}
+			err = panics.Error(v)
 		}
 		if ok = err == nil; !ok {
 			r.fail(err)

@@ -19,16 +19,14 @@ import (
 	"github.com/braid-go/braid/topology"
 )
 
-// DefaultConcurrency is how many messages a [Process] stage has in hand at once,
-// unless [topology.Stage.Concurrency] says otherwise.
-const DefaultConcurrency = 256
+const defaultConcurrency = 256
 
 // Process declares a stage that runs an observable over each message. build is
 // called for every attempt, with a stream of that one message. The message is done
 // when the stream that build returns has completed, and all its items are done.
 //
-// Unlike other stages it is concurrent by default, so that one message's delay
-// does not hold up the next: see [DefaultConcurrency]. Messages with the same key
+// Unlike other stages it has a [topology.Stage.Concurrency] of 256 by default, so
+// that one message's delay does not hold up the next. Messages with the same key
 // still run one after the other.
 func Process[I, O any](name string, in topology.Channel[I], out topology.Channel[O], build func(Stream[I]) Stream[O]) topology.Stage[I] {
 	if build == nil {
@@ -36,7 +34,7 @@ func Process[I, O any](name string, in topology.Channel[I], out topology.Channel
 	}
 	return topology.Process(name, in, out, func(ctx context.Context, m message.Message[I], out message.Emitter[O]) error {
 		return observe(ctx, m.Envelope, []message.Message[I]{m}, build, out.Emit)
-	}).Concurrency(DefaultConcurrency)
+	}).Concurrency(defaultConcurrency)
 }
 
 // ProcessBatch declares a stage that runs an observable over each batch, for

@@ -39,7 +39,7 @@ func Pipe[O, I any](s Stream[I], operators func(rxgo.Observable) rxgo.Iterable) 
 		s.run.fail(errNoStream)
 		items = rxgo.Empty()
 	}
-	return transform(s.run, items, func(m message.Message[O], send func(message.Message[O])) error {
+	return transform(s.run, s.run.watch(items), func(m message.Message[O], send func(message.Message[O])) error {
 		send(m)
 		return nil
 	})
