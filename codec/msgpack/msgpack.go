@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"reflect"
+	"slices"
 
 	"github.com/shamaton/msgpack/v3"
 
@@ -15,60 +16,58 @@ import (
 // New returns the codec for T. A struct is a map of its exported fields, which a
 // tag such as `msgpack:"name,omitempty"` renames; unknown fields are skipped. A
 // time is MessagePack's timestamp, and is decoded in UTC. If T is a pointer, nil
-// is written as a tombstone.
+// stands for a tombstone and for nothing else: MessagePack's nil is decoded into a
+// new value of the type that T points to.
 //
-// Marshaling methods are not called. A type with only unexported fields, such as
-// big.Int, needs an extension coder of github.com/shamaton/msgpack/v3, registered
-// before New; without one Encode fails, since it would write nothing of the value.
+// Marshaling methods are not called, and a value of which a part would be left out
+// is refused. So a type with only unexported fields, such as big.Int, needs an
+// extension coder of github.com/shamaton/msgpack/v3, registered before New. An
+// embedded struct must be exported, and an embedded time.Time needs a name in its tag.
 func New[T any]() codec.Codec[T] {
-	return typed[T]{opaque(reflect.TypeFor[T](), map[reflect.Type]bool{})}
+	return typed[T]{surveyOf(reflect.TypeFor[T]())}
 }
 
-type typed[T any] struct{ opaque reflect.Type }
+type typed[T any] struct{ *survey }
 
-// opaque returns a struct type within t of which the library would write nothing, or nil.
-func opaque(t reflect.Type, seen map[reflect.Type]bool) reflect.Type {
-	if seen[t] {
-		return nil
+func (c typed[T]) Decode(_ context.Context, _ string, data []byte) (value T, err error) {
+	t := reflect.TypeFor[T]()
+	if c.fault != nil {
+		return value, fmt.Errorf("cannot read %w", c.fault)
 	}
-	seen[t] = true
-	switch t.Kind() {
-	case reflect.Pointer, reflect.Slice, reflect.Array, reflect.Map:
-		return opaque(t.Elem(), seen)
-	case reflect.Struct:
-		visible := t.Size() == 0
-		for f := range t.Fields() {
-			if visible = visible || f.IsExported() || f.Anonymous; f.IsExported() && f.Tag.Get("msgpack") != "-" {
-				if inner := opaque(f.Type, seen); inner != nil {
-					return inner
-				}
-			}
-		}
-		const emptyMap = "\x80"
-		if !visible {
-			if data, _ := msgpack.Marshal(reflect.Zero(t).Interface()); string(data) == emptyMap {
-				return t
-			}
-		}
-	default:
-	}
-	return nil
-}
-
-func (typed[T]) Decode(_ context.Context, _ string, data []byte) (value T, err error) {
-	if err := checkShape(data); err != nil {
+	fractions, err := checkShape(data)
+	if err != nil {
 		return value, fmt.Errorf("invalid MessagePack: %w", err)
 	}
-	if msgpack.Unmarshal(data, &value) != nil {
+	if msgpack.Unmarshal(data, &value) != nil || c.integers && truncates[T](data, fractions) {
 		// The library's errors can quote values.
-		return value, fmt.Errorf("the MessagePack value does not fit %v: it has another type, or is out of range", reflect.TypeFor[T]())
+		return *new(T), fmt.Errorf("the MessagePack value does not fit %v: it has another type, or is out of range", t)
+	}
+	if payload.IsTombstone(value) {
+		reflect.ValueOf(&value).Elem().Set(reflect.New(t.Elem()))
 	}
 	return value, nil
 }
 
+// truncates reports whether one of the fractions at those offsets lands in an integer.
+// The library would cut it without a word, but it refuses a NaN there, and only there.
+func truncates[T any](data []byte, fractions []int) bool {
+	if len(fractions) == 0 {
+		return false
+	}
+	probe := slices.Clone(data)
+	for _, at := range fractions {
+		probe[at], probe[at+1] = 0x7f, 0xff // a NaN in either width
+	}
+	return msgpack.Unmarshal(probe, new(T)) != nil
+}
+
 func (c typed[T]) Encode(_ context.Context, _ string, value T) ([]byte, error) {
-	if c.opaque != nil {
-		return nil, fmt.Errorf("cannot write %v as MessagePack: it has no exported field, and no extension coder", c.opaque)
+	fault := c.fault
+	if fault == nil && c.interfaces {
+		fault = faultIn(reflect.ValueOf(value), 0)
+	}
+	if fault != nil {
+		return nil, fmt.Errorf("cannot write %w", fault)
 	}
 	if payload.IsTombstone(value) {
 		return nil, nil

@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"math/big"
 	"math/rand/v2"
+	"net/netip"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -100,4 +102,74 @@ func TestAValueThatWouldBeLostIsRefused(t *testing.T) {
 	type invoice struct{ Totals []*big.Int }
 	_, err := msgpack.New[invoice]().Encode(t.Context(), "", invoice{[]*big.Int{big.NewInt(7)}})
 	assert.ErrorContains(t, err, "cannot write big.Int")
+}
+
+type base struct{ ID int }
+
+func TestNoPartOfAValueIsLeftOut(t *testing.T) {
+	type (
+		promoted struct {
+			base
+			Note string
+		}
+		stamped struct {
+			time.Time
+			Note string
+		}
+		accented struct{ Étage int }
+	)
+	refused := func(_ []byte, err error) { t.Helper(); assert.ErrorContains(t, err, "cannot write") }
+	refused(msgpack.New[promoted]().Encode(t.Context(), "", promoted{base: base{7}}))
+	refused(msgpack.New[stamped]().Encode(t.Context(), "", stamped{Time: time.Unix(7, 0)}))
+	refused(msgpack.New[accented]().Encode(t.Context(), "", accented{7}))
+	refused(msgpack.New[map[netip.Addr]int]().Encode(t.Context(), "", map[netip.Addr]int{netip.IPv6Loopback(): 7}))
+	refused(msgpack.New[map[string]any]().Encode(t.Context(), "", map[string]any{"totals": []any{big.NewInt(7)}}))
+
+	_, err := msgpack.New[promoted]().Decode(t.Context(), "", []byte("\x81\xa2ID\x07"))
+	assert.ErrorContains(t, err, "cannot read")
+
+	type fine struct {
+		base       `msgpack:"-"`
+		sync.Mutex `msgpack:"-"`
+		Extra      any
+	}
+	_, err = msgpack.New[*fine]().Encode(t.Context(), "", &fine{Extra: []any{time.Unix(7, 0), nil, base{7}}})
+	assert.NoError(t, err)
+}
+
+func TestNilDoesNotBecomeATombstone(t *testing.T) {
+	c := msgpack.New[*base]()
+	value, err := c.Decode(t.Context(), "", []byte{0xc0})
+	require.NoError(t, err)
+	assert.Equal(t, &base{}, value)
+}
+
+func TestAFractionIsNotCutToAnInteger(t *testing.T) {
+	type line struct {
+		Count int
+		Price float64
+	}
+	read := func(count any) (line, error) {
+		data, err := msgpack.New[any]().Encode(t.Context(), "", map[string]any{"Count": count, "Price": 0.25})
+		require.NoError(t, err)
+		return msgpack.New[line]().Decode(t.Context(), "", data)
+	}
+	for _, count := range []any{1.5, float32(-0.5)} {
+		_, err := read(count)
+		assert.ErrorContains(t, err, "does not fit")
+	}
+	got, err := read(2.0)
+	require.NoError(t, err)
+	assert.Equal(t, line{2, 0.25}, got)
+}
+
+func FuzzUntyped(f *testing.F) {
+	codectest.Fuzz(f, msgpack.New[any](), nil, []byte("\x82\xa1a\x92\x01\xc0\xa1b\xd6\xff\x00\x00\x00\x01"), []byte{0xdd, 0xff, 0xff, 0xff, 0xff})
+}
+
+func FuzzTyped(f *testing.F) {
+	c := msgpack.New[order]()
+	data, err := c.Encode(f.Context(), "", order{Price: 0.5, Tags: map[string]int32{"a": 1}, Parts: []order{{}}})
+	require.NoError(f, err)
+	codectest.Fuzz(f, c, nil, data)
 }

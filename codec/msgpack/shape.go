@@ -1,8 +1,10 @@
 package msgpack
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"math"
 
 	"github.com/braid-go/braid/codec/internal/payload"
 )
@@ -17,16 +19,23 @@ var (
 // checkShape verifies that data is exactly one value, and holds all that its
 // lengths claim. A decoder allocates by those lengths before it reads, so nested
 // claims would otherwise multiply a record's size by its depth.
-func checkShape(data []byte) error {
-	rest, err := skip(data, 0)
+// It returns the offsets of the floats that are not whole numbers.
+func checkShape(data []byte) (fractions []int, err error) {
+	s := scanner{size: len(data)}
+	rest, err := s.skip(data, 0)
 	if err == nil && len(rest) > 0 {
-		return errTrailing
+		err = errTrailing
 	}
-	return err
+	return s.fractions, err
+}
+
+type scanner struct {
+	size      int // of the record
+	fractions []int
 }
 
 // skip returns what follows the first value of data.
-func skip(data []byte, depth int) (rest []byte, err error) {
+func (s *scanner) skip(data []byte, depth int) (rest []byte, err error) {
 	switch {
 	case depth > payload.MaxDepth:
 		return nil, errDeep
@@ -47,14 +56,28 @@ func skip(data []byte, depth int) (rest []byte, err error) {
 		if l.length+l.fixed > uint64(len(rest)) {
 			return nil, errShort
 		}
+		if isFraction(data[0], rest) {
+			s.fractions = append(s.fractions, s.size-len(rest))
+		}
 		return rest[l.length+l.fixed:], nil
 	}
 	for range l.length * l.values {
-		if rest, err = skip(rest, depth+1); err != nil {
+		if rest, err = s.skip(rest, depth+1); err != nil {
 			return nil, err
 		}
 	}
 	return rest, nil
+}
+
+func isFraction(code byte, bits []byte) bool {
+	var f float64
+	switch code {
+	case 0xca:
+		f = float64(math.Float32frombits(binary.BigEndian.Uint32(bits)))
+	case 0xcb:
+		f = math.Float64frombits(binary.BigEndian.Uint64(bits))
+	}
+	return f != math.Trunc(f)
 }
 
 // layout says what follows a value's first byte.

@@ -4,6 +4,7 @@ package codectest
 import (
 	"math/rand/v2"
 	"runtime"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -78,14 +79,11 @@ func KeepsTombstones[T any](t *testing.T, c codec.Codec[T], empty T) {
 func Refuses[T any](t *testing.T, c codec.Codec[T], records map[string][]byte) {
 	t.Helper()
 	for name, data := range records {
-		var before, after runtime.MemStats
-		runtime.ReadMemStats(&before)
-		_, err := c.Decode(t.Context(), Topic, data)
-		runtime.ReadMemStats(&after)
+		_, allocated, err := decode(t, c, data)
 		require.Error(t, err, name)
 		assert.False(t, ack.IsUnavailable(err), name)
 		assert.NotContains(t, err.Error(), "secret", name)
-		assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(8<<20), name)
+		assert.Less(t, allocated, uint64(1<<20), name)
 	}
 }
 
@@ -106,4 +104,32 @@ func Benchmark[T any](b *testing.B, c codec.Codec[T], value T) {
 	}
 	run("encode", func() error { _, err := c.Encode(b.Context(), Topic, value); return err })
 	run("decode", func() error { _, err := c.Decode(b.Context(), Topic, data); return err })
+}
+
+// Fuzz checks that no record makes c panic, passes for an outage, or takes memory
+// out of proportion to its size, and that what is read can be written. Each record
+// begins with header.
+func Fuzz[T any](f *testing.F, c codec.Codec[T], header []byte, bodies ...[]byte) {
+	for _, body := range bodies {
+		f.Add(body)
+	}
+	_, _ = c.Decode(f.Context(), Topic, header) // fetches the schema, if there is one
+	f.Fuzz(func(t *testing.T, body []byte) {
+		data := slices.Concat(header, body)
+		value, allocated, err := decode(t, c, data)
+		require.Less(t, allocated, uint64(1<<20+1024*len(data)))
+		require.False(t, ack.IsUnavailable(err), "%v", err)
+		if err == nil {
+			_, err = c.Encode(t.Context(), Topic, value)
+			require.NoError(t, err)
+		}
+	})
+}
+
+func decode[T any](t *testing.T, c codec.Codec[T], data []byte) (value T, allocated uint64, err error) {
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	value, err = c.Decode(t.Context(), Topic, data)
+	runtime.ReadMemStats(&after)
+	return value, after.TotalAlloc - before.TotalAlloc, err
 }
