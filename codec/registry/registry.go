@@ -17,6 +17,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/sr"
@@ -26,13 +27,13 @@ import (
 
 // Config says where the registry is and how codecs use it. Only URLs is required.
 type Config struct {
-	// URLs are the registry's addresses. The next is tried if one cannot be reached.
+	// URLs are the registry's addresses. The next is tried if one is unavailable.
 	URLs []string
 	// Register lets a codec register the schema that it writes with. Without it,
 	// the schema must be registered under the subject already.
 	Register bool
-	// Subject names the subject for a topic and the full name of a record or
-	// message type. The default is the topic followed by "-value".
+	// Subject names the subject to write under, given the topic and the full name of
+	// the record or message type. The default is the topic followed by "-value".
 	Subject func(topic, name string) string
 	// CacheSize is how many writers' schemas, and how many topics, each codec
 	// remembers. The default is 1,000.
@@ -59,18 +60,26 @@ func New(cfg Config) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("schema registry: %w", err)
 	}
-	// Errors quote the URL of a request, so it must hold no secret.
+	var servers []*sr.Client
 	for i, raw := range api.OptValue(sr.URLs).([]string) {
+		// Errors quote the URL of a request, so it must hold no secret.
 		switch u, err := url.Parse(raw); {
 		case err != nil || u.Host == "":
 			return nil, fmt.Errorf("schema registry: URLs[%d] is not a valid URL", i)
 		case u.User != nil || u.RawQuery != "":
 			return nil, fmt.Errorf("schema registry: URLs[%d] has credentials or a query: use sr.BasicAuth or sr.BearerToken in Options", i)
 		}
+		// The library stays with a server that answers, whatever it says, so each gets a
+		// client of its own. They share the HTTP client, which has its TLS settings by now.
+		server, err := sr.NewClient(append(slices.Clip(api.Opts()), sr.URLs(raw), sr.DialTLSConfig(nil))...)
+		if err != nil {
+			return nil, fmt.Errorf("schema registry: %w", err)
+		}
+		servers = append(servers, server)
 	}
 	subject := cfg.Subject
 	if subject == nil {
 		subject = func(topic, _ string) string { return topic + "-value" }
 	}
-	return (*Client)(schemas.NewClient(api, subject, cfg.Register, cmp.Or(cfg.CacheSize, 1000))), nil
+	return (*Client)(schemas.NewClient(servers, subject, cfg.Register, cmp.Or(cfg.CacheSize, 1000))), nil
 }

@@ -2,6 +2,7 @@ package registry_test
 
 import (
 	"context"
+	"crypto/tls"
 	"fmt"
 	"io"
 	"net/http"
@@ -205,4 +206,27 @@ func TestBadConfigurations(t *testing.T) {
 		require.Error(t, err)
 		assert.NotContains(t, err.Error(), "secret")
 	}
+}
+
+func TestTheNextURLIsTriedWhenOneIsUnwell(t *testing.T) {
+	unwell, _ := start(t, registry.Config{})
+	unwell.Intercept(func(w http.ResponseWriter, _ *http.Request) bool {
+		w.WriteHeader(http.StatusServiceUnavailable)
+		return true
+	})
+	well, _ := start(t, registry.Config{})
+	client, err := registry.New(registry.Config{
+		URLs: []string{unwell.URL(), well.URL()}, Register: true,
+		Options: []sr.ClientOpt{sr.DialTLSConfig(new(tls.Config))},
+	})
+	require.NoError(t, err)
+	c, err := avro.New[int64](client, long.Schema)
+	require.NoError(t, err)
+
+	_, err = c.Decode(t.Context(), "numbers", seven)
+	assert.NoError(t, err)
+	_, err = c.Encode(t.Context(), "new", 7)
+	assert.NoError(t, err)
+	_, err = c.Decode(t.Context(), "numbers", registrytest.Frame(9, 0))
+	assert.True(t, ack.IsPermanent(err), "%v", err)
 }

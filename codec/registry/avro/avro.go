@@ -3,8 +3,10 @@ package avro
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/twmb/avro"
@@ -28,7 +30,7 @@ func New[T any](client *registry.Client, schema string) (codec.Codec[T], error) 
 	if err != nil {
 		return nil, fmt.Errorf("invalid Avro schema: %w", err)
 	}
-	c := &typed[T]{client: (*schemas.Client)(client), own: own, name: fullName(own.Root())}
+	c := &typed[T]{client: (*schemas.Client)(client), own: own, name: fullName(own.Root()), bare: isBare(own)}
 	c.framer = schemas.NewFramer(c.client, schemas.Format[reader]{
 		Type:    sr.TypeAvro,
 		Name:    c.name,
@@ -43,12 +45,19 @@ type typed[T any] struct {
 	framer *schemas.Framer[reader]
 	own    *avro.Schema
 	name   string
+	bare   bool
 }
+
+// isBare reports whether a schema is just bytes, which the wire format has with no length before them.
+func isBare(schema *avro.Schema) bool { return schema.Root().Type == "bytes" }
 
 func (c *typed[T]) Decode(ctx context.Context, _ string, data []byte) (value T, err error) {
 	r, body, err := c.framer.Open(ctx, data)
 	if err != nil {
 		return value, err
+	}
+	if r.bare {
+		body = append(binary.AppendVarint(nil, int64(len(body))), body...)
 	}
 	if err := r.written.check(body); err != nil {
 		return value, ack.Permanent(fmt.Errorf("invalid Avro for %s: %w", c.name, err))
@@ -68,8 +77,13 @@ func (c *typed[T]) Encode(ctx context.Context, topic string, value T) ([]byte, e
 	if err != nil {
 		return nil, err
 	}
+	start := len(data)
 	if data, err = c.own.AppendEncode(data, &value); err != nil {
 		return nil, ack.Permanent(fmt.Errorf("cannot write %s as Avro: %s", c.name, describe(err)))
+	}
+	if c.bare {
+		_, width := binary.Varint(data[start:])
+		data = slices.Delete(data, start, start+width)
 	}
 	return data, nil
 }
@@ -78,6 +92,7 @@ func (c *typed[T]) Encode(ctx context.Context, topic string, value T) ([]byte, e
 type reader struct {
 	written  *shape
 	resolved *avro.Schema
+	bare     bool
 }
 
 func (c *typed[T]) resolve(ctx context.Context, schema sr.Schema) (r reader, err error) {
@@ -97,6 +112,7 @@ func (c *typed[T]) resolve(ctx context.Context, schema sr.Schema) (r reader, err
 			return r, err
 		}
 	}
+	r.bare = isBare(writer)
 	r.resolved, err = avro.Resolve(writer, c.own)
 	return r, err
 }

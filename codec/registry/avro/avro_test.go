@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"testing"
 	"time"
 
@@ -154,4 +155,31 @@ func TestAValueOutsideTheSchemaIsNotQuoted(t *testing.T) {
 
 func BenchmarkCodec(b *testing.B) {
 	codectest.Benchmark(b, start[order](b, orderSchema), randomOrder(rand.New(rand.NewPCG(1, 2))))
+}
+
+func TestASchemaOfBytesHasNoLengthPrefix(t *testing.T) {
+	for _, schema := range []string{`"bytes"`, `{"type":"bytes"}`} {
+		c := start[[]byte](t, schema)
+		for _, value := range []string{"", "tea", strings.Repeat("x", 200)} {
+			data, err := c.Encode(t.Context(), "blobs", []byte(value))
+			require.NoError(t, err)
+			assert.Equal(t, registrytest.Frame(1, []byte(value)...), data)
+			got, err := c.Decode(t.Context(), "blobs", registrytest.Frame(1, []byte(value)...))
+			require.NoError(t, err)
+			assert.Equal(t, value, string(got))
+		}
+	}
+}
+
+func FuzzDecode(f *testing.F) {
+	c := start[order](f, orderSchema)
+	data, err := c.Encode(f.Context(), codectest.Topic, order{State: "NEW", Tags: map[string]string{"a": "b"}, Parts: []order{{State: "SENT"}}})
+	require.NoError(f, err)
+	codectest.Fuzz(f, c, data[:5], data[5:])
+}
+
+// The reader drops every field but one, so the decoder skips what the check has walked.
+func FuzzSkippedFields(f *testing.F) {
+	c := start[struct{ ID int64 }](f, `{"type":"record","name":"shop.Order","fields":[{"name":"ID","type":"long"}]}`, sr.Schema{Schema: orderSchema})
+	codectest.Fuzz(f, c, registrytest.Frame(1), make([]byte, 21))
 }

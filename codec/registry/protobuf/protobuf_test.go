@@ -94,3 +94,11 @@ func BenchmarkCodec(b *testing.B) {
 	_, client := registrytest.Start(b, registry.Config{Register: true})
 	codectest.Benchmark(b, protobuf.New[*trace.Span_Event](client), randomEvent(rand.New(rand.NewPCG(1, 2))))
 }
+
+func FuzzDecode(f *testing.F) {
+	_, client := registrytest.Start(f, registry.Config{Register: true})
+	c := protobuf.New[*trace.Span_Event](client)
+	data, err := c.Encode(f.Context(), codectest.Topic, &trace.Span_Event{Name: "tea"})
+	require.NoError(f, err)
+	codectest.Fuzz(f, c, data[:5], data[5:], []byte{0xfe, 0xff, 0xff, 0xff, 0x7f})
+}

@@ -18,15 +18,27 @@ const maxReferences = 1000
 
 // Client makes a registry's requests. Its errors are marked permanent or unavailable.
 type Client struct {
-	api       *sr.Client
+	servers   []*sr.Client
 	subject   func(topic, name string) string
 	register  bool
 	cacheSize int
 }
 
 // NewClient returns a client. cacheSize must be positive.
-func NewClient(api *sr.Client, subject func(topic, name string) string, register bool, cacheSize int) *Client {
-	return &Client{api, subject, register, cacheSize}
+func NewClient(servers []*sr.Client, subject func(topic, name string) string, register bool, cacheSize int) *Client {
+	return &Client{servers, subject, register, cacheSize}
+}
+
+// ask returns the answer of the first server that is not unavailable, or else the errors of all.
+func ask[T any](c *Client, request func(*sr.Client) (T, error)) (answer T, err error) {
+	var outages []error
+	for _, server := range c.servers {
+		if answer, err = request(server); !ack.IsUnavailable(err) {
+			return answer, err
+		}
+		outages = append(outages, err)
+	}
+	return answer, ack.Unavailable(errors.Join(outages...))
 }
 
 // Find returns the id and version of a schema under a subject, and registers it
@@ -36,13 +48,17 @@ func (c *Client) Find(ctx context.Context, subject string, schema sr.Schema) (sr
 	if subject == "" || subject == "." || subject == ".." {
 		return sr.SubjectSchema{}, ack.Permanent(fmt.Errorf("schema registry: %q is not a valid subject", subject))
 	}
-	found, err := c.api.LookupSchema(ctx, subject, schema)
+	return ask(c, func(server *sr.Client) (sr.SubjectSchema, error) { return c.findAt(ctx, server, subject, schema) })
+}
+
+func (c *Client) findAt(ctx context.Context, server *sr.Client, subject string, schema sr.Schema) (sr.SubjectSchema, error) {
+	found, err := server.LookupSchema(ctx, subject, schema)
 	if isMissing(err) {
 		if !c.register {
 			return found, ack.Permanent(fmt.Errorf("schema registry: the schema is not registered under subject %q: register it, or set Config.Register", subject))
 		}
-		if _, err = c.api.RegisterSchema(ctx, subject, schema, -1, -1); err == nil {
-			if found, err = c.api.LookupSchema(ctx, subject, schema); isMissing(err) {
+		if _, err = server.RegisterSchema(ctx, subject, schema, -1, -1); err == nil {
+			if found, err = server.LookupSchema(ctx, subject, schema); isMissing(err) {
 				return found, ack.Unavailable(fmt.Errorf("schema registry: subject %q does not show its new schema yet", subject))
 			}
 		}
@@ -66,15 +82,14 @@ func (c *Client) References(ctx context.Context, schema sr.Schema) (texts []stri
 			if seen[ref] = true; len(seen) > maxReferences {
 				return ack.Permanent(fmt.Errorf("schema registry: a schema has more than %d references", maxReferences))
 			}
-			// A deleted version still describes the records that were written with it.
-			found, err := c.api.SchemaByVersion(sr.WithParams(ctx, sr.ShowDeleted), ref.Subject, ref.Version)
+			found, err := c.byVersion(ctx, ref)
 			if err != nil {
-				return classify(fmt.Sprintf("version %d of subject %q", ref.Version, ref.Subject), err)
-			}
-			if err := visit(found.Schema); err != nil {
 				return err
 			}
-			texts = append(texts, found.Schema.Schema)
+			if err := visit(found); err != nil {
+				return err
+			}
+			texts = append(texts, found.Schema)
 		}
 		return nil
 	}
@@ -82,12 +97,26 @@ func (c *Client) References(ctx context.Context, schema sr.Schema) (texts []stri
 	return texts, err
 }
 
+// byVersion also finds a deleted version, which still describes the records that were written with it.
+func (c *Client) byVersion(ctx context.Context, ref sr.SchemaReference) (sr.Schema, error) {
+	return c.fetch(fmt.Sprintf("version %d of subject %q", ref.Version, ref.Subject), func(server *sr.Client) (sr.Schema, error) {
+		found, err := server.SchemaByVersion(sr.WithParams(ctx, sr.ShowDeleted), ref.Subject, ref.Version)
+		return found.Schema, err
+	})
+}
+
 func (c *Client) byID(ctx context.Context, id int) (sr.Schema, error) {
-	schema, err := c.api.SchemaByID(ctx, id)
-	if err == nil && schema.Schema == "" {
-		err = errNoSchema
-	}
-	return schema, classify(fmt.Sprintf("schema id %d", id), err)
+	return c.fetch(fmt.Sprintf("schema id %d", id), func(server *sr.Client) (sr.Schema, error) { return server.SchemaByID(ctx, id) })
+}
+
+func (c *Client) fetch(what string, request func(*sr.Client) (sr.Schema, error)) (sr.Schema, error) {
+	return ask(c, func(server *sr.Client) (sr.Schema, error) {
+		schema, err := request(server)
+		if err == nil && schema.Schema == "" {
+			err = errNoSchema
+		}
+		return schema, classify(what, err)
+	})
 }
 
 var errNoSchema = errors.New("the answer holds no schema: check the URL")
