@@ -3,6 +3,7 @@ package cloudevents_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -166,4 +167,66 @@ func BenchmarkReadAndWrite(b *testing.B) {
 			b.Fatal(err)
 		}
 	}
+}
+
+func TestALeapSecondIsATime(t *testing.T) {
+	assert.Equal(t, time.Date(2017, 1, 1, 0, 0, 0, 0, time.UTC), read(t, minimal("ce_time=2016-12-31T23:59:60Z")).Time)
+}
+
+func TestWriteIsStricterThanRead(t *testing.T) {
+	for header, want := range map[string]string{
+		"content-type=json":        "media type",
+		"ce_source=my shop":        "URI reference",
+		"ce_dataschema=urn:a b":    "absolute URI",
+		"ce_subject=\uFFFE":        "noncharacter",
+		"ce_extension=a\U0001FFFF": "noncharacter",
+	} {
+		_, err := cloudevents.Write(message.New(""), cloudevents.Kafka, read(t, minimal(header)))
+		assert.ErrorContains(t, err, want)
+	}
+}
+
+// RabbitMQ's connector lists the headers that are not strings in "amqp-types".
+func TestNativeAMQPTypes(t *testing.T) {
+	m := withHeaders(message.New(""), `amqp-types={"cloudEvents_sig":"bytes","cloudEvents_time":"timestamp","retries":"int32"}`,
+		"cloudEvents_specversion=1.0", "cloudEvents_id=1", "cloudEvents_source=/s", "cloudEvents_type=t",
+		"cloudEvents_sig=\x00\xff", "cloudEvents_time=2018-04-05T03:56:24Z", "retries=1")
+	e := read(t, m)
+	assert.Equal(t, map[string]string{"sig": "AP8="}, e.Extensions)
+
+	m, err := cloudevents.Write(m, cloudevents.AMQP, e)
+	require.NoError(t, err)
+	types, _ := m.Headers().Get("amqp-types")
+	assert.JSONEq(t, `{"retries":"int32"}`, string(types), "the attributes are now strings")
+}
+
+func FuzzRead(f *testing.F) {
+	f.Add("ce_time=2018-04-05t03:56:24.5+01:00\nce_dataschema=urn:a\ncontent-type=a/b; c=d\nCE_x=y")
+	f.Add(`amqp-types={"ce_x":"bytes"}` + "\nce_x=\xff")
+	f.Fuzz(func(t *testing.T, lines string) {
+		m := minimal()
+		headers := m.Headers()
+		for line := range strings.SplitSeq(lines, "\n") {
+			name, value, _ := strings.Cut(line, "=")
+			headers = append(headers, message.Header{Key: name, Value: []byte(value)})
+		}
+		m = m.WithTarget(message.Target{DropHeaders: true, Headers: headers})
+
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		m, err := cloudevents.Read(t.Context(), m)
+		runtime.ReadMemStats(&after)
+		require.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(1<<20+256*len(lines)))
+		if err != nil {
+			require.True(t, ack.IsPermanent(err))
+			return
+		}
+		want, _ := metadata.Get[cloudevents.Event](m)
+		if m, err = cloudevents.Write(m, cloudevents.AMQP, want); err == nil {
+			got := read(t, m)
+			require.True(t, want.Time.Equal(got.Time))
+			got.Time = want.Time
+			require.Equal(t, want, got)
+		}
+	})
 }

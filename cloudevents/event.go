@@ -8,8 +8,10 @@ package cloudevents
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"mime"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -111,6 +113,27 @@ func (e *Event) validate() error {
 			return fmt.Errorf("an extension has the reserved name %s", name)
 		case !isText(value):
 			return fmt.Errorf("extension %.40s is not UTF-8 without control characters", name)
+		}
+	}
+	return nil
+}
+
+// conform has the specification's rules that a writer must keep, and that are no
+// reason to refuse another's event.
+func (e *Event) conform() error {
+	notInURI := func(r rune) bool { return r <= ' ' || r > '~' || strings.ContainsRune("\"<>\\^`{|}", r) }
+	mediaType, _, _ := strings.Cut(e.DataContentType, ";")
+	switch {
+	case strings.ContainsFunc(e.Source, notInURI):
+		return errors.New("source is not a URI reference: it has a character that must be percent-encoded")
+	case strings.ContainsFunc(e.DataSchema, notInURI):
+		return errors.New("dataschema is not an absolute URI: it has a character that must be percent-encoded")
+	case e.DataContentType != "" && !strings.Contains(mediaType, "/"):
+		return errors.New("datacontenttype is not a media type: it has no subtype")
+	}
+	for _, text := range slices.AppendSeq([]string{e.ID, e.Type, e.Subject, e.DataContentType}, maps.Values(e.Extensions)) {
+		if strings.ContainsFunc(text, func(r rune) bool { return unicode.Is(unicode.Noncharacter_Code_Point, r) }) {
+			return errors.New("an attribute has a Unicode noncharacter")
 		}
 	}
 	return nil

@@ -68,14 +68,26 @@ func parse(headers message.Headers) (e Event, err error) {
 			e.Extensions[name] = string(h.Value)
 		}
 	}
+	encodeBinary(e.Extensions, binding, headers)
 	if len(contentType) > 0 {
 		e.DataContentType = string(contentType)
 	}
 	if len(at) > 0 {
-		// RFC 3339 allows a lower-case "t" and "z", and package time does not.
-		if e.Time, err = time.Parse(time.RFC3339Nano, strings.ToUpper(string(at))); err != nil {
+		if e.Time, err = parseTime(string(at)); err != nil {
 			return e, errors.New("time is not in the form of RFC 3339")
 		}
 	}
 	return e, e.validate()
+}
+
+// parseTime also takes what RFC 3339 allows and package time does not: a lower-case
+// "t" or "z", and a leap second, which becomes the second after it.
+func parseTime(text string) (time.Time, error) {
+	const seconds = len("2006-01-02T15:04:")
+	var leap time.Duration
+	if len(text) > seconds && strings.HasPrefix(text[seconds:], "60") {
+		text, leap = text[:seconds]+"59"+text[seconds+2:], time.Second
+	}
+	t, err := time.Parse(time.RFC3339Nano, strings.ToUpper(text))
+	return t.Add(leap), err
 }

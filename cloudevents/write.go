@@ -1,6 +1,7 @@
 package cloudevents
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -15,12 +16,13 @@ import (
 // sink writes exactly e's attributes: those that the message had, in any binding,
 // are removed as by [Strip]. The time is written in UTC.
 //
-// If e is invalid the error is permanent, and the message is unchanged.
+// If e is invalid the error is permanent, and the message is unchanged. Write is
+// stricter than [Read] about URIs, media types and Unicode's noncharacters.
 func Write[T any](m message.Message[T], b Binding, e Event) (message.Message[T], error) {
 	if int(b) >= len(prefixes) {
 		return m, ack.Permanent(fmt.Errorf("cloudevents: there is no binding %d", b))
 	}
-	if err := e.validate(); err != nil {
+	if err := cmp.Or(e.validate(), e.conform()); err != nil {
 		return m, ack.Permanent(fmt.Errorf("cloudevents: %w", err))
 	}
 	var headers message.Headers
@@ -57,5 +59,5 @@ func withAttributes[T any](m message.Message[T], attributes message.Headers) mes
 		_, _, prefixed := attributeOf(h.Key)
 		return prefixed || isContentType(h.Key)
 	})
-	return m.WithTarget(message.Target{DropHeaders: true, Headers: append(others, attributes...)})
+	return m.WithTarget(message.Target{DropHeaders: true, Headers: append(withoutAttributeTypes(others), attributes...)})
 }
