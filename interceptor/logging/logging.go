@@ -37,7 +37,7 @@ import (
 func New(logger *slog.Logger, options ...Option) topology.Interceptor {
 	logger, options = cmp.Or(logger, slog.Default()), slices.Clone(options)
 	return interceptor.New(func(n topology.Node) interceptor.Hooks {
-		s := &stage{settings: settingsFor(options, typeOf(n)), handler: logger.Handler(), name: n.Name()}
+		s := &stage{settings: settingsFor(options, typeOf(n)), handler: logger.Handler(), name: n.Name(), undecoded: isUndecoded(n)}
 		if typeOf(n).Implements(reflect.TypeFor[carrier]()) {
 			s.events = &eventSettings{options: options, stage: typeOf(n), plain: s.settings}
 			s.settings = loudest(options)
@@ -65,6 +65,8 @@ type stage struct {
 	handler slog.Handler
 	name    string
 	sampler observe.Sampler
+	// undecoded says that the input is bytes that show what the payload may redact.
+	undecoded bool
 }
 
 // line is what is known of an attempt.
@@ -172,7 +174,7 @@ func (s *stage) write(ctx context.Context, l line) {
 	if span := trace.SpanContextFromContext(ctx); span.IsValid() {
 		r.AddAttrs(slog.String("trace_id", span.TraceID().String()), slog.String("span_id", span.SpanID().String()))
 	}
-	if limit := l.settings.payloadLimit; limit > 0 {
+	if limit := l.settings.payloadLimit; limit > 0 && !s.undecoded {
 		r.AddAttrs(slog.String("payload", render(l.payload, limit)))
 	}
 	_ = s.handler.Handle(ctx, r) // as with a Logger, a line that is lost fails nothing

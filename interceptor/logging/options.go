@@ -34,8 +34,9 @@ func Exclude[T any](results ...interceptor.Result) Option {
 // Payloads adds the input of T's stages to their lines: text and bytes as they are, a
 // [slog.LogValuer] as its value, also in a group, a slice, a batch or a dead letter, and
 // anything else as fmt's %+v prints it, which redacts no field of a struct. The input
-// of a source is the record's bytes, which no LogValuer redacts. What is longer than
-// limit bytes is cut between two runes and ends in "…". A limit of 0 logs no payload.
+// of a source is the record's bytes, which nothing could redact, so they are logged only
+// if the source yields them as they are, as a string or a []byte. What is longer
+// than limit bytes is cut between two runes and ends in "…". A limit of 0 logs no payload.
 func Payloads[T any](limit int) Option {
 	return Option{reflect.TypeFor[T](), func(s *settings) { s.payloadLimit = limit }}
 }
@@ -70,6 +71,12 @@ func typeOf(n topology.Node) reflect.Type {
 		return n.Outputs()[0].Type
 	}
 	return n.PayloadType()
+}
+
+// isUndecoded reports whether n is a source that makes more of its bytes than text.
+func isUndecoded(n topology.Node) bool {
+	t := typeOf(n)
+	return n.Kind() == topology.KindSource && t != reflect.TypeFor[string]() && t != reflect.TypeFor[[]byte]()
 }
 
 // settingsFor applies the options that cover any of the types.

@@ -9,6 +9,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/braid-go/braid/codec"
+	"github.com/braid-go/braid/connector/memory"
 	"github.com/braid-go/braid/interceptor/internal/fixture"
 	"github.com/braid-go/braid/interceptor/logging"
 	"github.com/braid-go/braid/message"
@@ -55,4 +57,17 @@ func TestAPayloadStaysRedactedInAGroupABatchAndADeadLetter(t *testing.T) {
 		assert.Contains(t, line, "card=****")
 		assert.NotContains(t, line, "4111")
 	}
+}
+
+func TestASourceDoesNotLogTheBytesThatItsPayloadWouldRedact(t *testing.T) {
+	var log strings.Builder
+	payments := topology.NewChannel[payment]("payments")
+	top := fixture.Must(
+		topology.Read("read", memory.Of("in", `{"Card":"4111"}`).Source(), codec.JSON[payment](), payments),
+		topology.Consume("end", payments, func(context.Context, message.Message[payment]) error { return nil }),
+	)
+	logger := slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelDebug}))
+	require.NoError(t, fixture.Run(top.Intercept(logging.New(logger, logging.Payloads[payment](1000)))))
+	assert.Contains(t, log.String(), "card=****")
+	assert.NotContains(t, log.String(), "4111")
 }
