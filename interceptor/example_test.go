@@ -6,9 +6,14 @@ import (
 	"fmt"
 	"log/slog"
 
+	"go.opentelemetry.io/otel"
+
 	"github.com/braid-go/braid/codec"
 	"github.com/braid-go/braid/connector/memory"
 	"github.com/braid-go/braid/interceptor"
+	"github.com/braid-go/braid/interceptor/logging"
+	"github.com/braid-go/braid/interceptor/metrics"
+	"github.com/braid-go/braid/interceptor/tracing"
 	"github.com/braid-go/braid/message"
 	"github.com/braid-go/braid/metadata"
 	"github.com/braid-go/braid/pipeline"
@@ -90,4 +95,21 @@ func ExampleNew() {
 	// hello, ?
 	// greet succeeded on memory guests[0]@1
 	// greet took 2 messages
+}
+
+func Example() {
+	audit := interceptor.After(func(_ context.Context, m message.Message[string], result interceptor.Result, _ error) {
+		fmt.Println("audit:", m.Payload, result)
+	})
+	greet(
+		tracing.New(otel.GetTracerProvider()),
+		metrics.New(otel.GetMeterProvider()),
+		logging.New(slog.Default()),
+		audit.On(topology.OfKind(topology.KindConsume)),
+	)
+	// Output:
+	// hello, Ada
+	// audit: Ada succeeded
+	// hello, ?
+	// audit: ? succeeded
 }

@@ -92,7 +92,8 @@ func (r *run) count(ctx context.Context) pipeline.StageStats {
 	before := finished(r.counted)
 	for result, n := range finished(now) {
 		add(r.messages, n-before[result], r.own.byResult[result])
-		if r.kind == topology.KindSink {
+		// The conventions forbid counting what was never sent, as most of the abandoned were not.
+		if r.kind == topology.KindSink && interceptor.Result(result) != interceptor.Abandoned {
 			add(r.sent, n-before[result], r.messaging.byResult[result])
 		}
 	}

@@ -9,7 +9,7 @@
 //	braid.source.in_flight               how much of a source's or an inlet's limit is taken
 //	braid.source.lag                     consumer lag
 //	messaging.client.consumed.messages   records that a source has begun
-//	messaging.client.sent.messages       messages that a sink has finished with, by outcome
+//	messaging.client.sent.messages       messages that a sink has tried to write, by outcome
 //	messaging.process.duration           from a source or an inlet to settlement
 //	messaging.client.operation.duration  a sink's write, up to its confirmation
 //

@@ -180,3 +180,16 @@ func TestCountsAreLiveWhenAViewDropsTheLevels(t *testing.T) {
 		require.NoError(t, p.Wait())
 	})
 }
+
+func TestAMessageThatIsAbandonedBeforeItsWriteIsNotCountedAsSent(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m, read := measure(t)
+		p := fixture.Start(fixture.Must(fixture.Read(slices.Repeat([]string{"x"}, 500)...), fixture.Write(1).Buffer(500)).Intercept(m))
+		synctest.Wait()
+		p.Stop()
+		require.Error(t, p.Wait())
+		r := read()
+		assert.Positive(t, r["braid.stage.messages write abandoned"])
+		assert.Zero(t, r["messaging.client.sent.messages write abandoned error"])
+	})
+}

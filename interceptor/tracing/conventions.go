@@ -13,6 +13,7 @@ import (
 	"github.com/braid-go/braid/ack"
 	"github.com/braid-go/braid/connector"
 	"github.com/braid-go/braid/message"
+	"github.com/braid-go/braid/metadata"
 )
 
 // The attributes that the conventions have no name for.
@@ -39,7 +40,8 @@ func messagingAttributes(operation attribute.KeyValue, system, topic string) []a
 	return all
 }
 
-func processAttributes(source connector.Info, topic string, origin message.Origin) []attribute.KeyValue {
+func processAttributes(source connector.Info, topic string, env message.Envelope) []attribute.KeyValue {
+	origin := env.Origin()
 	all := messagingAttributes(semconv.MessagingOperationTypeProcess, source.System, topic)
 	if source.Group != "" {
 		all = append(all, semconv.MessagingConsumerGroupName(source.Group))
@@ -47,6 +49,10 @@ func processAttributes(source connector.Info, topic string, origin message.Origi
 	switch origin.System {
 	case "kafka":
 		all = append(all, semconv.MessagingDestinationPartitionID(strconv.Itoa(int(origin.Partition))), semconv.KafkaOffsetKey.Int64(origin.Offset))
+		// The envelope knows of a tombstone only once the source's attempt has begun.
+		if record, _ := metadata.Get[message.Record](env); record.Value == nil {
+			all = append(all, semconv.KafkaMessageTombstone(true))
+		}
 	case "rabbitmq":
 		all = append(all, semconv.RabbitMQMessageDeliveryTagKey.Int64(origin.Offset))
 	}
@@ -76,6 +82,7 @@ func (c *config) end(span trace.Span, outcome string, cause error, at time.Time)
 }
 
 // rootCause unwraps err as far as a panic, an error that names its own type, or the end.
+// Of several errors it follows the first.
 func rootCause(err error) error {
 	for {
 		switch err.(type) { //nolint:errorlint // this is the walk along the chain
@@ -83,6 +90,9 @@ func rootCause(err error) error {
 			return err
 		}
 		inner := errors.Unwrap(err)
+		if several, ok := err.(interface{ Unwrap() []error }); ok && len(several.Unwrap()) > 0 {
+			inner = several.Unwrap()[0]
+		}
 		if inner == nil {
 			return err
 		}

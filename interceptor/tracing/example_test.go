@@ -8,10 +8,12 @@ import (
 
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/sdk/trace/tracetest"
+	"go.opentelemetry.io/otel/trace"
 
 	"github.com/braid-go/braid/codec"
 	"github.com/braid-go/braid/connector/memory"
 	"github.com/braid-go/braid/interceptor/tracing"
+	"github.com/braid-go/braid/message"
 	"github.com/braid-go/braid/pipeline"
 	"github.com/braid-go/braid/topology"
 )
@@ -47,4 +49,24 @@ func Example() {
 	// shout (internal)
 	// upper (internal)
 	// send shouts (producer)
+}
+
+// Work that outlives the handler's call continues the message's trace.
+func ExampleSpanContext() {
+	words := topology.NewChannel[string]("words")
+	t, err := topology.New(
+		topology.Read("read", memory.Of("words", "tea").Source(), codec.String(), words),
+		topology.Consume("hand over", words, func(_ context.Context, m message.Message[string]) error {
+			ctx := trace.ContextWithSpanContext(context.Background(), tracing.SpanContext(m))
+			fmt.Println("traced:", trace.SpanContextFromContext(ctx).IsValid())
+			return nil
+		}),
+	)
+	if err == nil {
+		err = pipeline.Run(context.Background(), t.Intercept(tracing.New(sdktrace.NewTracerProvider())))
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+	// Output: traced: true
 }

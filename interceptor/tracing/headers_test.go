@@ -9,6 +9,7 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/trace"
+	"go.opentelemetry.io/otel/trace/noop"
 
 	"github.com/braid-go/braid/codec"
 	"github.com/braid-go/braid/connector/kafka"
@@ -76,15 +77,15 @@ func TestAnUnsampledTraceIsPassedOnUnrecorded(t *testing.T) {
 	assert.Regexp(t, "^"+unsampled[:36]+"[0-9a-f]{16}-00$", string(out.Records()[0].Headers[0].Value))
 }
 
-func TestANilProviderPassesTheContextOn(t *testing.T) {
+func TestAProviderThatRecordsNothingPassesTheContextOn(t *testing.T) {
 	out := memory.NewTopic("out")
-	require.NoError(t, newRig(t).launch(tracing.New(nil), read(headers("Traceparent", upstream(1))), write(orders, out)).Wait())
+	require.NoError(t, newRig(t).launch(tracing.New(noop.NewTracerProvider()), read(headers("Traceparent", upstream(1))), write(orders, out)).Wait())
 	assert.Equal(t, headers("traceparent", upstream(1)), out.Records()[0].Headers)
 }
 
 func TestAnotherPropagatorLeavesOtherHeadersAlone(t *testing.T) {
 	r, out := newRig(t), memory.NewTopic("out")
-	r.options = []tracing.Option{tracing.WithPropagator(propagation.Baggage{})}
+	r.options = []tracing.Option{tracing.Propagator(propagation.Baggage{})}
 	r.run(read(headers("Traceparent", upstream(1))), write(orders, out))
 	assert.False(t, r.span("process in").Parent().IsValid())
 	assert.Equal(t, headers("Traceparent", upstream(1)), out.Records()[0].Headers)

@@ -81,9 +81,9 @@ func (l *lineage) String() string {
 	return "trace=" + l.context.TraceID().String() + " span=" + l.context.SpanID().String()
 }
 
-// into returns ctx with the message's span and baggage.
+// into returns ctx with the message's span and baggage, in place of any that the run's context has.
 func (l *lineage) into(ctx context.Context) context.Context {
-	if l.baggage.Len() > 0 {
+	if l.baggage.Len() > 0 || baggage.FromContext(ctx).Len() > 0 {
 		ctx = baggage.ContextWithBaggage(ctx, l.baggage)
 	}
 	if l.span == nil {

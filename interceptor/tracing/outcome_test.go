@@ -137,5 +137,5 @@ func TestAnErrorsTextIsRecordedOnlyOnRequest(t *testing.T) {
 	for _, s := range spans() {
 		assert.NotContains(t, fmt.Sprint(s.Name(), attributes(s), s.Status(), s.Events()), "secret")
 	}
-	assert.Contains(t, spans(tracing.WithErrorText())[1].Status().Description, "invalid syntax")
+	assert.Contains(t, spans(tracing.ErrorText())[1].Status().Description, "invalid syntax")
 }

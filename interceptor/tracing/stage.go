@@ -83,9 +83,8 @@ func (s *stage) startMessage(c *interceptor.Call, inherited *lineage) *lineage {
 	var attributes []attribute.KeyValue
 	switch {
 	case s.kind == topology.KindSource:
-		origin := env.Origin()
-		topic := cmp.Or(origin.Topic, s.connector.Topic)
-		name, kind, attributes = spanName("process", topic), trace.SpanKindConsumer, processAttributes(s.connector, topic, origin)
+		topic := cmp.Or(env.Origin().Topic, s.connector.Topic)
+		name, kind, attributes = spanName("process", topic), trace.SpanKindConsumer, processAttributes(s.connector, topic, env)
 		if from.context.IsValid() {
 			links = []trace.Link{{SpanContext: from.context}}
 		}

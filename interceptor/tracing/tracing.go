@@ -12,10 +12,10 @@
 package tracing
 
 import (
+	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/propagation"
 	semconv "go.opentelemetry.io/otel/semconv/v1.45.0"
 	"go.opentelemetry.io/otel/trace"
-	"go.opentelemetry.io/otel/trace/noop"
 
 	"github.com/braid-go/braid/interceptor"
 	"github.com/braid-go/braid/metadata"
@@ -24,7 +24,7 @@ import (
 
 const scopeName = "github.com/braid-go/braid/interceptor/tracing"
 
-// Option changes what [New] does.
+// Option is a setting of [New].
 type Option func(*config)
 
 type config struct {
@@ -33,9 +33,9 @@ type config struct {
 	errorText  bool
 }
 
-// WithPropagator reads and writes headers with p, in place of W3C Trace Context and
+// Propagator reads and writes headers with p, in place of W3C Trace Context and
 // W3C Baggage. Of what p extracts, the span context and the baggage travel with the message.
-func WithPropagator(p propagation.TextMapPropagator) Option {
+func Propagator(p propagation.TextMapPropagator) Option {
 	return func(c *config) {
 		if p != nil {
 			c.propagator = p
@@ -43,16 +43,15 @@ func WithPropagator(p propagation.TextMapPropagator) Option {
 	}
 }
 
-// WithErrorText puts the text of an error in the status of its span. By default only
+// ErrorText puts the text of an error in the status of its span. By default only
 // its type is recorded, since the text may quote a payload, as a decoder's often does.
-func WithErrorText() Option { return func(c *config) { c.errorText = true } }
+func ErrorText() Option { return func(c *config) { c.errorText = true } }
 
 // New returns the interceptor that traces with provider. Give it before the
-// interceptors that are to see its spans. A nil provider records nothing, and passes
-// the incoming context on.
+// interceptors that are to see its spans. A nil provider stands for the global one.
 func New(provider trace.TracerProvider, options ...Option) topology.Interceptor {
 	if provider == nil {
-		provider = noop.NewTracerProvider()
+		provider = otel.GetTracerProvider()
 	}
 	cfg := config{
 		tracer:     provider.Tracer(scopeName, trace.WithSchemaURL(semconv.SchemaURL)),
