@@ -15,5 +15,5 @@
 //
 //	checkout := di.PerMessage(app, newCheckout)
 //
-//	topology.MapMessage("price", orders, invoices, di.Map(checkout, (*Checkout).Price))
+//	topology.Consume("charge", invoices, di.Consume(checkout, (*Checkout).Charge))
 package di

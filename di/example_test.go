@@ -90,7 +90,7 @@ func ExamplePerMessage() {
 	orders, prices := topology.NewChannel[string]("orders"), topology.NewChannel[int]("prices")
 	runToEnd(must(topology.New(
 		topology.Read("read", memory.Of("shop", "tea", "coffee").Source(), codec.String(), orders),
-		topology.MapMessage("price", orders, prices, di.Map(audit, (*Audit).Price)),
+		topology.MapWith("price", orders, prices, audit.Get, (*Audit).Price),
 		topology.Consume("charge", prices, di.Consume(audit, (*Audit).Charge)),
 	)))
 	// Output:

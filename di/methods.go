@@ -36,18 +36,9 @@ func (s either[T]) use(ctx context.Context, e message.Envelope, call func(T) err
 // Map adapts a method of the scope's value, such as (*Checkout).Price, to
 // topology.MapMessage. The message keeps its identity and its metadata. If the
 // value cannot be built, the attempt fails with that error.
+//
+// For a [MessageScope], topology.MapWith with [MessageScope.Get] does the same at less cost.
 func Map[T, I, O any](scope Scope[T], method func(T, context.Context, I) (O, error)) func(context.Context, message.Message[I]) (message.Message[O], error) {
-	if s := scope.concrete().message; s != nil {
-		// Each layer of functions copies the message twice, which costs more than the scope.
-		return func(ctx context.Context, m message.Message[I]) (out message.Message[O], err error) {
-			v, err := s.Get(m.Envelope)
-			if err == nil {
-				out.Envelope = m.Envelope
-				out.Payload, err = method(v, ctx, m.Payload)
-			}
-			return out, err
-		}
-	}
 	return MapMessage(scope, func(v T, ctx context.Context, m message.Message[I]) (message.Message[O], error) {
 		out, err := method(v, ctx, m.Payload)
 		return message.WithPayload(m, out), err
