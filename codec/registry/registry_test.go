@@ -25,6 +25,22 @@ import (
 	"github.com/braid-go/braid/topology"
 )
 
+func ExampleConfig() {
+	const key, secret, orderSchema = "key", "secret", `{"type":"record","name":"Order","fields":[{"name":"ID","type":"long"}]}`
+	type Order struct{ ID int64 }
+
+	client, err := registry.New(registry.Config{
+		URLs:    []string{"https://registry.example.com"},
+		Options: []sr.ClientOpt{sr.BasicAuth(key, secret)},
+	})
+	if err != nil {
+		panic(err)
+	}
+	orderCodec, err := avro.New[Order](client, orderSchema)
+	fmt.Println(orderCodec != nil, err)
+	// Output: true <nil>
+}
+
 func ExampleNew() {
 	fake := srfake.New()
 	defer fake.Close()
