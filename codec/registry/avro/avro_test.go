@@ -183,3 +183,10 @@ func FuzzSkippedFields(f *testing.F) {
 	c := start[struct{ ID int64 }](f, `{"type":"record","name":"shop.Order","fields":[{"name":"ID","type":"long"}]}`, sr.Schema{Schema: orderSchema})
 	codectest.Fuzz(f, c, registrytest.Frame(1), make([]byte, 21))
 }
+
+func TestANullValueIsANilPointer(t *testing.T) {
+	const optional = `["null","string"]`
+	value, err := start[*string](t, optional, sr.Schema{Schema: optional}).Decode(t.Context(), "", registrytest.Frame(1, 0))
+	require.NoError(t, err)
+	assert.Nil(t, value)
+}
