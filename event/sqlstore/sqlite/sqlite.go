@@ -18,7 +18,8 @@ const patience = 30 * time.Second
 //
 // A commit is on disk when it returns, and readers wait for nobody. A transaction that is not
 // read-only takes the write lock at its start. The writers of the returned database get it in
-// the order in which they ask, and give up after 30 seconds.
+// the order in which they ask, and give up after 30 seconds. Once SQLite has rolled a transaction
+// back, as on a full disk, its later statements and its commit fail.
 func Open(path string) (*sql.DB, error) {
 	if path == "" || path == ":memory:" {
 		return nil, errors.New("sqlite: the path of a file is required; for a store in memory, use memstore")

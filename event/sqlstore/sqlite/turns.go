@@ -25,7 +25,9 @@ func (c *connector) Connect(context.Context) (driver.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &conn{driverConn: opened.(driverConn), turn: c.turn}, nil
+	made := &conn{driverConn: opened.(driverConn), turn: c.turn}
+	made.watchRollbacks()
+	return made, nil
 }
 
 type driverConn interface {
@@ -37,13 +39,16 @@ type driverConn interface {
 	driver.Pinger
 	driver.SessionResetter
 	driver.Validator
+	RegisterCommitHook(sqlite.CommitHookFn)
+	RegisterRollbackHook(sqlite.RollbackHookFn)
 }
 
 type conn struct {
 	driverConn
-	turn    chan struct{}
-	hasTurn bool
-	inTx    bool
+	turn       chan struct{}
+	hasTurn    bool
+	inTx       bool
+	rolledBack bool // the transaction was, and its owner has yet to end it
 }
 
 // busyError is a wait for the turn that took too long.
@@ -68,7 +73,7 @@ func (c *conn) release() {
 	if c.hasTurn {
 		<-c.turn
 	}
-	c.hasTurn, c.inTx = false, false
+	c.hasTurn, c.inTx, c.rolledBack = false, false, false
 }
 
 func (c *conn) BeginTx(ctx context.Context, options driver.TxOptions) (driver.Tx, error) {
@@ -87,6 +92,9 @@ func (c *conn) BeginTx(ctx context.Context, options driver.TxOptions) (driver.Tx
 }
 
 func (c *conn) ExecContext(ctx context.Context, statement string, args []driver.NamedValue) (driver.Result, error) {
+	if c.rolledBack {
+		return nil, errRolledBack
+	}
 	if !c.inTx {
 		if err := c.take(ctx); err != nil {
 			return nil, err
@@ -108,10 +116,16 @@ type tx struct {
 
 func (t tx) Commit() error {
 	defer t.conn.release()
+	if t.conn.rolledBack {
+		return errRolledBack
+	}
 	return t.Tx.Commit()
 }
 
 func (t tx) Rollback() error {
 	defer t.conn.release()
+	if t.conn.rolledBack {
+		return nil
+	}
 	return t.Tx.Rollback()
 }
