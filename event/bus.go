@@ -9,7 +9,9 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
+	"github.com/braid-go/braid/event/internal/inside"
 	"github.com/braid-go/braid/event/store"
 	"github.com/braid-go/braid/internal/syncx"
 	"github.com/braid-go/braid/pipeline"
@@ -22,13 +24,16 @@ type Bus struct {
 	byName   map[string]*kind
 	byGoType map[reflect.Type]*kind
 
-	inlets   map[string]topology.Inlet[Call] // by route
-	nested   topology.Inlet[Call]            // for the internal events that handlers publish
-	handling *syncx.Lock                     // has Concurrency places
-	wakeups  []syncx.Bell                    // of the relays
-	woken    syncx.Signal
-	notify   syncx.Bell // asks for other instances to be woken
-	parts    [phases][]*part
+	inlets    map[string]topology.Inlet[Call] // by route
+	nested    topology.Inlet[Call]            // for the internal events that handlers publish
+	handling  *syncx.Lock                     // has Concurrency places
+	wakeups   []syncx.Bell                    // of the relays
+	woken     syncx.Signal
+	succeeded successes
+	notify    syncx.Bell // asks for other instances to be woken
+	parts     [phases][]*part
+
+	nextReceipt atomic.Pointer[time.Time] // while their route has no room, when to try it again
 
 	mu      sync.Mutex // for subscribing, and for the parts' pipelines
 	running bool
@@ -192,6 +197,7 @@ var errNoStore = errors.New("the event bus has no store: set Config.Store")
 
 // Transact calls f in a transaction of the store, commits that if f returns nil, and wakes
 // the relay. What f publishes with the context that it is given is part of the transaction.
+// If the connection is lost during the commit, the error says that it may have taken effect.
 func (b *Bus) Transact(ctx context.Context, f func(context.Context) error) error {
 	if b.config.Store == nil {
 		return errNoStore
@@ -199,16 +205,13 @@ func (b *Bus) Transact(ctx context.Context, f func(context.Context) error) error
 	if store.Tx(ctx) != nil {
 		return b.config.Store.Transact(ctx, f)
 	}
-	queued := new(atomic.Bool)
-	err := b.config.Store.Transact(context.WithValue(ctx, queuedKey{}, queued), f)
+	ctx, queued := inside.WatchWork(ctx)
+	err := b.config.Store.Transact(ctx, f)
 	if err == nil && queued.Load() {
 		b.Wake()
 	}
 	return err
 }
-
-// queuedKey finds the flag that says whether a transaction has made work for the relay or a projection.
-type queuedKey struct{}
 
 // Wake has the relay and the projections look for work now, and not at their next poll.
 // Call it after committing a transaction of your own. It does not block.
@@ -216,10 +219,6 @@ func (b *Bus) Wake() {
 	b.wakeRelays()
 	b.notify.Ring()
 }
-
-// Woken returns a channel that the next [Bus.Wake] closes, also one on another instance
-// that [Outbox.Wakeups] carries here. It is for code that polls the store.
-func (b *Bus) Woken() <-chan struct{} { return b.woken.C() }
 
 func (b *Bus) wakeRelays() {
 	b.woken.Fire()

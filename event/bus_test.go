@@ -55,15 +55,6 @@ func TestNewBusNamesFaults(t *testing.T) {
 	}
 }
 
-func TestTypeOf(t *testing.T) {
-	r := newRig(t, event.Config{})
-	declared, ok := event.TypeOf[placed](r.Bus)
-	assert.True(t, ok)
-	assert.Equal(t, "placed", declared.Name)
-	_, ok = event.TypeOf[*placed](r.Bus)
-	assert.False(t, ok)
-}
-
 func TestWithoutStore(t *testing.T) {
 	r, ctx := newRig(t, event.Config{}), t.Context()
 	_, status := r.Status(ctx, "a")

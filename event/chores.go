@@ -17,7 +17,8 @@ const (
 	cleanEvery = time.Minute
 )
 
-// chores are the clean-up, and the wake-ups between instances.
+// chores are the clean-up, and the wake-ups between instances. Their errors are
+// permanent, since a chore that waited out an outage would delay a stop.
 func (b *Bus) chores() (all stages) {
 	if b.config.Outbox.Retention > 0 {
 		all = b.cleanUp()
@@ -32,7 +33,7 @@ func (b *Bus) chores() (all stages) {
 		case <-ctx.Done():
 		}
 		return ctx.Err()
-	}, func(ctx context.Context) error { return hint(wakeups.Notify(ctx)) })...)
+	}, func(ctx context.Context) error { return ack.Permanent(wakeups.Notify(ctx)) })...)
 	return append(all, tick.Chore("wake", func(ctx context.Context) error {
 		return ack.Unavailable(wakeups.Wait(ctx))
 	}, func(context.Context) error {
@@ -40,9 +41,6 @@ func (b *Bus) chores() (all stages) {
 		return nil
 	})...)
 }
-
-// hint marks an error as one not to wait out, so that a chore never delays a stop.
-func hint(err error) error { return ack.Permanent(err) }
 
 func (b *Bus) cleanUp() stages {
 	rest := make(chan time.Duration, 1)
@@ -60,6 +58,6 @@ func (b *Bus) cleanUp() stages {
 		if more && len(rest) == 0 {
 			rest <- time.Since(began)
 		}
-		return hint(err)
+		return ack.Permanent(err)
 	})
 }

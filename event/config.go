@@ -40,7 +40,8 @@ type Config struct {
 	// Timeout limits each call of a handler, through its context. Zero means no limit.
 	Timeout time.Duration
 	// Retry is the schedule on which a handler that fails is called again, and a direct
-	// send is repeated. The default is three attempts.
+	// send is repeated. The default is three attempts. Deliveries from the outbox go by
+	// [Outbox.Resend] instead.
 	Retry topology.Backoff
 	// DeadLetter takes the records of Inputs that cannot be decoded or handled. Without
 	// it such a record stops the bus, uncommitted, unless a receipt reports the failure.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/braid-go/braid/ack"
 	"github.com/braid-go/braid/internal/engine"
+	"github.com/braid-go/braid/internal/panics"
 	"github.com/braid-go/braid/message"
 )
 
@@ -31,7 +31,7 @@ func (b *Bus) decoder(owed bool) func(context.Context, message.Message[[]byte], 
 			p.receipt = slices.Contains(strings.Split(consumers, ","), b.config.Service)
 		}
 		if p.receipt {
-			if err := b.promiseReceipt(m.Envelope, p); err != nil {
+			if err := b.promiseReceipt(ctx, m.Envelope, p); err != nil {
 				return err
 			}
 		}
@@ -89,6 +89,12 @@ func (c Call) identity() string { return c.handler.name + "\x00" + c.Source + "\
 
 func (c Call) orderKey() string { return cmp.Or(c.Key, c.ID) }
 
+type handleFunc = func(context.Context, message.Message[Call]) error
+
+func (b *Bus) handler(inStore bool) handleFunc {
+	return func(ctx context.Context, m message.Message[Call]) error { return b.handle(ctx, m, inStore) }
+}
+
 // handle makes one attempt of one handler.
 func (b *Bus) handle(ctx context.Context, m message.Message[Call], inStore bool) (err error) {
 	c := m.Payload
@@ -99,7 +105,7 @@ func (b *Bus) handle(ctx context.Context, m message.Message[Call], inStore bool)
 		b.handling.Unlock()
 		if c.parcel.receipt {
 			if value := recover(); value != nil {
-				err = &ack.PanicError{Value: value, Stack: debug.Stack()}
+				err = panics.Error(value)
 			}
 		}
 		if err != nil {

@@ -67,6 +67,38 @@ func Example() {
 	// Output: thank you for A1
 }
 
+// An event goes to the handlers of this service and to a broker.
+func ExampleNewBus() {
+	orders, payments := memory.NewTopic("orders"), memory.NewTopic("payments")
+	sink, source := orders.Sink(), payments.Source()
+	reserve := func(context.Context, OrderPlaced) error { return nil }
+	ctx, stop := context.WithCancel(context.Background())
+	done := make(chan error)
+
+	bus, err := event.NewBus(event.Config{
+		Service: "orders",
+		Types: []event.AnyType{event.Type[OrderPlaced]{
+			Name:   "order.placed",
+			Routes: []string{event.Internal, "kafka"},
+			Key:    func(e OrderPlaced) string { return e.OrderID },
+		}},
+		Routes: map[string]connector.Sink{"kafka": sink},
+		Inputs: map[string]connector.Source{"payments": source},
+	})
+	check(err)
+	_, err = bus.Subscribe(event.On("reserve", reserve))
+	check(err)
+	go func() { done <- bus.Run(ctx) }()
+
+	_, err = bus.Publish(ctx, OrderPlaced{OrderID: "A1"})
+	check(err)
+
+	stop()
+	check(<-done)
+	fmt.Println(orders.Values())
+	// Output: [{"OrderID":"A1"}]
+}
+
 // Billing is a subscriber.
 type Billing struct{ bus *event.Bus }
 

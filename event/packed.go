@@ -2,6 +2,7 @@ package event
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 
 	"google.golang.org/protobuf/encoding/protowire"
@@ -14,7 +15,7 @@ import (
 // The headers are names and values in turn, each after its length too.
 const packFormat = 1
 
-var errPacked = errors.New("the stored event is damaged, or was written by a later version of Braid")
+var errPacked = errors.New("the stored event is damaged")
 
 // packed is a stored record, taken apart as far as the relay needs.
 type packed struct {
@@ -33,6 +34,9 @@ func pack(r message.Record, handled bool) []byte {
 }
 
 func unpack(data []byte) (p packed, err error) {
+	if len(data) > 0 && data[0] > packFormat {
+		return p, fmt.Errorf("%w, or its format %d is newer than this program's %d: upgrade the program", errPacked, data[0], packFormat)
+	}
 	if len(data) < 2 || data[0] != packFormat || data[1] > 1 {
 		return p, errPacked
 	}

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"github.com/braid-go/braid/ack"
+	"github.com/braid-go/braid/event/internal/inside"
 	"github.com/braid-go/braid/event/store"
 	"github.com/braid-go/braid/internal/uuid7"
 	"github.com/braid-go/braid/message"
@@ -74,7 +74,8 @@ func (b *Bus) Publish(ctx context.Context, event any, options ...Option) (Result
 }
 
 // Submit is like [Bus.Publish], but returns once the event is stored or on its way. Its error
-// means that the event went nowhere. The events that one goroutine submits stay in order.
+// means that the event went nowhere, unless it says that a commit may have taken effect: give the
+// event an ID to publish it again safely. The events that one goroutine submits stay in order.
 // Handlers on the internal route share the value, so do not modify what it points to.
 // A route that fails is logged, whether or not anyone waits for it.
 func (b *Bus) Submit(ctx context.Context, event any, options ...Option) (*Publication, error) {
@@ -188,11 +189,11 @@ func (b *Bus) save(ctx context.Context, p *Publication, queued bool) (r message.
 	} else if e.Key != "" && queued {
 		_, err = b.config.Store.LockKey(ctx, e.Key, 0, now)
 	}
-	if err == nil {
-		r, err = b.record(ctx, &e.Attributes, k, p.body)
-	}
 	if err != nil {
 		return r, err
+	}
+	if r, err = b.record(ctx, &e.Attributes, k, p.body); err != nil {
+		return r, b.giveBack(ctx, p, err)
 	}
 	stored := store.Event{ID: e.ID, Type: e.Type, Key: e.Key, Version: e.Version, Stored: now, Record: pack(r, k.guarantee == Handled)}
 	if queued && len(p.routes) > 0 {
@@ -200,10 +201,25 @@ func (b *Bus) save(ctx context.Context, p *Publication, queued bool) (r message.
 			stored.Consumers = k.consumers
 		}
 	}
-	if flag, ok := ctx.Value(queuedKey{}).(*atomic.Bool); ok && (stored.Routes != nil || k.versioned) {
-		flag.Store(true)
+	if stored.Routes != nil || k.versioned {
+		inside.NoteWork(ctx)
 	}
-	return r, b.config.Store.Append(ctx, stored)
+	if err = b.config.Store.Append(ctx, stored); errors.Is(err, store.ErrExists) {
+		err = b.giveBack(ctx, p, err)
+	}
+	return r, err
+}
+
+// giveBack undoes the version of an event that is refused, since the transaction may still
+// commit, and a projection takes a missing version for a lost event. It is not for a failure
+// of the database, which may have ended the transaction.
+func (b *Bus) giveBack(ctx context.Context, p *Publication, refusal error) error {
+	if p.kind.versioned {
+		if _, err := b.config.Store.LockKey(ctx, p.event.Key, -1, time.Now()); err != nil {
+			return err
+		}
+	}
+	return refusal
 }
 
 // ID returns the event's ID.

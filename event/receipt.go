@@ -3,10 +3,13 @@ package event
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"time"
+
+	"go.opentelemetry.io/otel/trace"
 
 	"github.com/braid-go/braid/ack"
 	"github.com/braid-go/braid/event/store"
@@ -20,6 +23,9 @@ const (
 	headerPublisher = "ce_subject"
 	// receiptPatience is how long a receipt waits for room on its route.
 	receiptPatience = time.Second
+	// After one has waited in vain, the route gets a receipt every receiptProbe, which waits a
+	// hundredth of that. The others are dropped, until one has gone in.
+	receiptProbe = time.Second
 )
 
 // receipt is the payload of an event whose source is the consumer.
@@ -31,12 +37,16 @@ type receipt struct {
 
 // promiseReceipt sends the outcome of a message to its publisher. A receipt that is lost
 // needs no care: the publisher sends the event again.
-func (b *Bus) promiseReceipt(m message.Envelope, p *Publication) error {
+func (b *Bus) promiseReceipt(ctx context.Context, m message.Envelope, p *Publication) error {
 	if b.config.Receipts == "" {
 		return ack.Permanent(fmt.Errorf("event %q wants a receipt from %q: set Config.Receipts", p.event.Type, b.config.Service))
 	}
 	if err := checkName("the source of an event that wants a receipt", p.event.Source); err != nil {
 		return ack.Permanent(err)
+	}
+	// The receipt continues the consumer's trace, or if that has none, the publisher's.
+	if ctx = context.WithoutCancel(ctx); !trace.SpanContextFromContext(ctx).IsValid() {
+		ctx = b.withTrace(ctx, m.Headers())
 	}
 	m.OnSettled(func(o ack.Outcome) {
 		if o.Status == ack.Abandoned {
@@ -46,7 +56,7 @@ func (b *Bus) promiseReceipt(m message.Envelope, p *Publication) error {
 		if !r.OK {
 			r.Error = reason(o.Err)
 		}
-		if err := b.sendReceipt(p.event.Source, r); err != nil {
+		if err := b.sendReceipt(ctx, p.event.Source, r); err != nil {
 			b.config.Pipeline.Logger.Warn("a receipt was not sent, so its event will come again", "event_id", r.Event, "error", err)
 		}
 	})
@@ -56,10 +66,19 @@ func (b *Bus) promiseReceipt(m message.Envelope, p *Publication) error {
 // reason returns the cause of a failure, as it is stored.
 func reason(err error) string { return store.ErrText(withoutStage(err).Error()) }
 
-func (b *Bus) sendReceipt(publisher string, r receipt) (err error) {
-	ctx, cancel := context.WithTimeout(context.Background(), receiptPatience)
+var errNoRoom = errors.New("the route is down, or has no room")
+
+func (b *Bus) sendReceipt(ctx context.Context, publisher string, r receipt) (err error) {
+	now, patience := time.Now(), receiptPatience
+	if next := b.nextReceipt.Load(); next != nil {
+		if now.Before(*next) {
+			return errNoRoom
+		}
+		patience = receiptProbe / 100
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	now, p := time.Now(), new(Publication)
+	p := new(Publication)
 	p.event = Envelope[any]{Attributes{ID: uuid7.At(now), Type: receiptType, Source: b.config.Service, Time: now}, r}
 	if p.body, err = json.Marshal(r); err != nil {
 		return err
@@ -70,6 +89,11 @@ func (b *Bus) sendReceipt(publisher string, r receipt) (err error) {
 	}
 	record.Headers = append(record.Headers, message.Header{Key: headerPublisher, Value: []byte(publisher)})
 	_, err = b.inlets[b.config.Receipts].Submit(ctx, message.New(p.call(nil)).WithTarget(message.Target{Headers: record.Headers}))
+	if errors.Is(err, context.DeadlineExceeded) {
+		b.nextReceipt.Store(new(time.Now().Add(receiptProbe)))
+		return errNoRoom
+	}
+	b.nextReceipt.Store(nil)
 	return err
 }
 

@@ -180,6 +180,7 @@ func TestBadRecordsGetNoSuccessAndStopNothing(t *testing.T) {
 		"binary ID":             {placedRecord("\xff\x00", "{}", wants...), letter},
 		"no source":             {record("{}", "ce_id", "1", "ce_type", "placed", wants[0], wants[1]), letter},
 		"time":                  {placedRecord("1", "{}", "ce_time", "noon", wants[0], wants[1]), letter},
+		"later CloudEvents":     {placedRecord("1", "{}", "ce_specversion", "2.0"), letter},
 		"version":               {placedRecord("1", "{}", "ce_keyversion", "x"), letter},
 		"payload":               {placedRecord("1", "{"), letter},
 		"format":                {placedRecord("1", "{}", "content-type", "\xff;"), letter},
@@ -274,5 +275,28 @@ func TestReceiptsWithInvalidText(t *testing.T) {
 		i := slices.IndexFunc(s.History, func(s event.Step) bool { return s.What == "failed" })
 		require.Positive(t, i)
 		assert.True(t, utf8.ValidString(s.History[i].Err) && len(s.History[i].Err) <= 1024)
+	})
+}
+
+func TestReceiptRouteThatIsDownHoldsUpNoConsumer(t *testing.T) {
+	bubble(t, func(t *testing.T) {
+		var receipts broker
+		receipts.down.Store(true)
+		in := topicOf()
+		for n := range 100 {
+			in.Append(placedRecord(fmt.Sprint(n), "{}", "ce_consumers", "billing"))
+		}
+		r := newRig(t, consuming(in.Source(), &receipts), new(counter).as("h")).run()
+		pass(3 * time.Second)
+		assert.EqualValues(t, 100, in.Committed())
+		assert.Contains(t, r.log.String(), "its event will come again")
+
+		receipts.down.Store(false)
+		pass(time.Minute)
+		for n := range 100 {
+			in.Append(placedRecord(fmt.Sprint(n), "{}", "ce_consumers", "billing"))
+		}
+		pass(time.Second)
+		assert.Equal(t, 100, receipts.count())
 	})
 }

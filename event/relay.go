@@ -174,6 +174,9 @@ func (o *openRelay) deliverReady() bool {
 	ready := o.hold.takeReady()
 	if len(ready) > 0 {
 		o.to.Deliver(connector.Batch{Records: parcels{o.route, ready}, Settled: func(i int, outcome ack.Outcome) {
+			if outcome.Err == nil && o.route == Internal {
+				o.bus.succeeded.forget(ready[i].seq)
+			}
 			if outcome.Status != ack.Abandoned {
 				o.hold.settle(ready[i], outcome.Err)
 			}

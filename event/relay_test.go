@@ -137,10 +137,10 @@ func TestInternalRouteFinishesOnlyWhenHandled(t *testing.T) {
 		id := r.publish(placed{})
 		synctest.Wait()
 		assert.Contains(t, r.status(id).Deliveries[0].Err, "no handler")
-		c := counter{failures: 20}
+		c := counter{failures: 6}
 		r.on(c.as("h"))
 		pass(5 * time.Minute)
-		assert.Equal(t, 21, c.count())
+		assert.Equal(t, 7, c.count())
 		assert.True(t, r.status(id).Finished())
 	})
 }
@@ -266,7 +266,7 @@ func TestDamagedRecordHoldsBackOnlyItsKey(t *testing.T) {
 				assert.Equal(t, []string{other}, out.ids())
 				assert.Contains(t, r.status("bad").Deliveries[0].Err, "damaged")
 				assert.Contains(t, r.log.String(), "damaged")
-				_, _, err := r.Resume(t.Context(), e)
+				_, err := open(t, r.Bus, e.Record)
 				assert.ErrorContains(t, err, "damaged")
 
 				require.NoError(t, r.Discard(t.Context(), "bad"))
@@ -328,5 +328,31 @@ func TestNegativeRetentionKeepsAll(t *testing.T) {
 		id := r.publish(placed{})
 		pass(2 * time.Minute)
 		assert.True(t, r.status(id).Finished())
+	})
+}
+
+func TestFailingHandlerDelaysNoOtherKeyAndRepeatsNoOtherHandler(t *testing.T) {
+	bubble(t, func(t *testing.T) {
+		var steady, picky list[placed]
+		var cured atomic.Bool
+		r := newRig(t, event.Config{Store: memstore.New(), Types: types(placedType(event.Sent))},
+			event.On("steady", steady.take),
+			event.On("picky", func(ctx context.Context, p placed) error {
+				if p.Key == "stuck" && !cured.Load() {
+					return errBoom
+				}
+				return picky.take(ctx, p)
+			}))
+		r.publish(placed{Key: "stuck"})
+		r.publish(placed{Key: "other"})
+		r.run()
+		synctest.Wait()
+		assert.Equal(t, []placed{{Key: "other"}}, picky.all(), "no time has passed")
+
+		pass(10 * time.Second)
+		cured.Store(true)
+		pass(time.Minute)
+		assert.True(t, r.drained())
+		assert.Equal(t, []int{2, 2}, []int{steady.count(), picky.count()})
 	})
 }

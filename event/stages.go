@@ -7,7 +7,6 @@ import (
 
 	"github.com/braid-go/braid/codec"
 	"github.com/braid-go/braid/connector"
-	"github.com/braid-go/braid/message"
 	"github.com/braid-go/braid/topology"
 )
 
@@ -28,7 +27,7 @@ var (
 // internalStages skips what fails, so that it is logged even if nobody waits. Whoever does still gets the cause.
 func (b *Bus) internalStages() stages {
 	b.inlets[Internal] = topology.NewInlet("publish:"+Internal, events)
-	return append(b.handlerStages(Internal, b.config.Deduplicate.InStore),
+	return append(b.handlerStages(Internal, b.handler(b.config.Deduplicate.InStore), b.config.Retry),
 		topology.Defaults().Skip(),
 		b.inlets[Internal].InFlight(internalInFlight, 0),
 	)
@@ -40,12 +39,14 @@ const internalInFlight = 4096
 // nestedStages has no limit: a handler that waited for room would keep others from making any.
 func (b *Bus) nestedStages() stages {
 	b.nested = topology.NewInlet("publish:nested", events)
-	return append(b.handlerStages("nested", b.config.Deduplicate.InStore), b.nested.InFlight(math.MaxInt32, 0))
+	return append(b.handlerStages("nested", b.handler(b.config.Deduplicate.InStore), b.config.Retry),
+		b.nested.InFlight(math.MaxInt32, 0))
 }
 
+// internalRelayStages does not retry in place, where a failure would hold up other keys.
 func (b *Bus) internalRelayStages() stages {
 	const name = "outbox"
-	return append(b.handlerStages(name, b.config.Deduplicate.InStore),
+	return append(b.handlerStages(name, b.succeeded.of(b.handler(b.config.Deduplicate.InStore)), topology.Backoff{Attempts: 1}),
 		topology.Defaults().Redeliver(),
 		topology.Read("relay:"+Internal, b.newRelay(Internal), codec.Bytes(), records),
 		topology.Process("decode:"+name, records, events, b.decoder(true)),
@@ -54,7 +55,7 @@ func (b *Bus) internalRelayStages() stages {
 
 func (b *Bus) inputStages(name string) stages {
 	source := b.config.Inputs[name]
-	all := append(b.handlerStages(name, b.config.Deduplicate.InStore && !source.Info().EveryInstance),
+	all := append(b.handlerStages(name, b.handler(b.config.Deduplicate.InStore && !source.Info().EveryInstance), b.config.Retry),
 		topology.Read("receive:"+name, source, codec.Bytes(), records),
 		topology.Route("sort:"+name, records, topology.When(b.isOwnReceipt, receipts), topology.Otherwise(foreign)),
 		topology.ConsumeBatch("receipts:"+name, receipts, topology.Batching{Count: 500, Wait: 5 * time.Millisecond}, b.takeReceipts).
@@ -68,14 +69,12 @@ func (b *Bus) inputStages(name string) stages {
 }
 
 // handlerStages gives each event a child for each handler, so that each has its own retries.
-func (b *Bus) handlerStages(name string, inStore bool) stages {
+func (b *Bus) handlerStages(name string, call handleFunc, retry topology.Backoff) stages {
 	all, in := stages{topology.FlatMap("dispatch:"+name, events, calls, dispatch)}, calls
 	if memory := b.config.Deduplicate.InMemory; memory != (topology.Deduplication{}) {
 		all, in = append(all, topology.Deduplicate("deduplicate:"+name, calls, fresh, memory, Call.identity)), fresh
 	}
-	handle := topology.Consume("handle:"+name, in, func(ctx context.Context, m message.Message[Call]) error {
-		return b.handle(ctx, m, inStore)
-	}).Retry(b.config.Retry)
+	handle := topology.Consume("handle:"+name, in, call).Retry(retry)
 	if b.config.Concurrency > 1 {
 		handle = handle.Concurrency(b.config.Concurrency).Key(Call.orderKey)
 	}

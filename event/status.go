@@ -95,7 +95,7 @@ func (b *Bus) Status(ctx context.Context, id string) (Status, error) {
 		return Status{}, err
 	}
 	s := Status{Owing: owing(e), History: append([]Step{{EventID: id, At: e.Stored, What: stepStored}}, e.History...)}
-	_, s.Event, _ = b.Resume(ctx, e.Event) // The status of an event that is damaged matters most.
+	_, s.Event, _ = b.open(ctx, e.Event) // The status of an event that is damaged matters most.
 	for _, route := range e.Routes {
 		d := Delivery{EventID: id, Route: route, State: Finished}
 		if i := slices.IndexFunc(e.Deliveries, func(d store.Delivery) bool { return d.Route == route }); i >= 0 {

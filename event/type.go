@@ -72,7 +72,6 @@ type AnyType interface{ register() *kind }
 
 // kind is a registered type.
 type kind struct {
-	declared          AnyType
 	goType            reflect.Type
 	name, format      string
 	guarantee         Guarantee
@@ -90,7 +89,7 @@ type format struct {
 
 func (t Type[T]) register() *kind {
 	k := &kind{
-		declared: t, goType: reflect.TypeFor[T](), name: t.Name, format: cmp.Or(t.Format, JSON), guarantee: t.Guarantee,
+		goType: reflect.TypeFor[T](), name: t.Name, format: cmp.Or(t.Format, JSON), guarantee: t.Guarantee,
 		routes: slices.Clone(t.Routes), consumers: slices.Clone(t.Consumers), versioned: t.Versioned, formats: map[string]format{},
 	}
 	if len(k.routes) == 0 && !t.Versioned {
@@ -187,12 +186,4 @@ func (b *Bus) checkRoutes(k *kind, routes []string) error {
 		return errors.New("an event that is Handled takes one external route, which all its Consumers read")
 	}
 	return nil
-}
-
-// TypeOf returns the declaration of T, if the bus has one.
-func TypeOf[T any](b *Bus) (Type[T], bool) {
-	if k := b.byGoType[reflect.TypeFor[T]()]; k != nil {
-		return k.declared.(Type[T]), true
-	}
-	return Type[T]{}, false
 }

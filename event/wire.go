@@ -1,6 +1,7 @@
 package event
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -95,6 +96,10 @@ func attributes(r message.Record) (a Attributes, err error) {
 	a.Key, a.Time = string(r.Key), r.Time
 	for _, h := range r.Headers {
 		switch h.Key {
+		case headerSpec:
+			if major, _, _ := bytes.Cut(h.Value, []byte(".")); string(major) != "1" && string(major) != "0" {
+				err = fmt.Errorf("version %.16q is not one that this program knows", h.Value)
+			}
 		case headerID:
 			a.ID = string(h.Value)
 		case headerType:
@@ -138,20 +143,26 @@ func (k *kind) decode(ctx context.Context, r message.Record) (any, error) {
 	return payload, nil
 }
 
-// Resume returns the event that a store holds, whose payload is nil if its type is not
+// open returns the event that a store holds, whose payload is nil if its type is not
 // registered. The context continues the event's trace and its process.
-func (b *Bus) Resume(ctx context.Context, stored store.Event) (context.Context, Envelope[any], error) {
+func (b *Bus) open(ctx context.Context, stored store.Event) (context.Context, Envelope[any], error) {
 	var e Envelope[any]
 	p, err := unpack(stored.Record)
 	if err != nil {
 		return ctx, e, err
 	}
-	r, trace := p.record(), propagation.MapCarrier{}
+	r := p.record()
 	if e.Attributes, err = attributes(r); err == nil && b.byName[e.Type] != nil {
 		e.Payload, err = b.byName[e.Type].decode(ctx, r)
 	}
+	return &cause{Context: b.withTrace(ctx, r.Headers), bus: b, call: Call{Envelope: &e}, ended: true}, e, err
+}
+
+// withTrace returns a context that continues the trace in a record's headers.
+func (b *Bus) withTrace(ctx context.Context, headers message.Headers) context.Context {
+	trace := propagation.MapCarrier{}
 	for _, name := range b.config.Propagator.Fields() {
-		trace[name] = header(r.Headers, name)
+		trace[name] = header(headers, name)
 	}
-	return &cause{Context: b.config.Propagator.Extract(ctx, trace), bus: b, call: Call{Envelope: &e}, ended: true}, e, err
+	return b.config.Propagator.Extract(ctx, trace)
 }

@@ -29,6 +29,12 @@ func (s *Store) LockKey(ctx context.Context, key string, step int64, at time.Tim
 	return version, err
 }
 
+// Latest implements [store.Log].
+func (s *Store) Latest(ctx context.Context, key string) (version int64, err error) {
+	err = s.do(ctx, func() { version = s.keys[key].version })
+	return version, err
+}
+
 // Append implements [store.Log].
 func (s *Store) Append(ctx context.Context, e store.Event) error {
 	return s.Transact(ctx, func(context.Context) error {

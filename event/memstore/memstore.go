@@ -26,6 +26,10 @@ type Store struct {
 	lastSeq       int64
 	subscriptions map[store.SubscriptionID]store.Subscription
 	changed       map[string]bool // the keys whose subscriptions are yet to become due
+
+	bySubscriber index[subscriber]
+	idle         index[string] // the subscriptions whose Due is zero, by key
+	busy         index[string] // the others, by projection
 }
 
 var _ store.Store = (*Store)(nil)
@@ -40,6 +44,7 @@ func New() *Store {
 		keys: map[string]keyRow{}, versions: map[version]string{}, marks: map[mark]time.Time{},
 		leases: map[string]lease{}, deliveries: map[int64]store.Delivery{},
 		subscriptions: map[store.SubscriptionID]store.Subscription{}, changed: map[string]bool{},
+		bySubscriber: index[subscriber]{}, idle: index[string]{}, busy: index[string]{},
 	}
 }
 

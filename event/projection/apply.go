@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime/debug"
 	"slices"
 	"sync"
 	"time"
@@ -13,6 +12,7 @@ import (
 	"github.com/braid-go/braid/event"
 	"github.com/braid-go/braid/event/store"
 	"github.com/braid-go/braid/internal/engine"
+	"github.com/braid-go/braid/internal/panics"
 )
 
 // A transaction reads the next event and whether another follows. After one that has
@@ -72,11 +72,15 @@ func (p *Projection) advance(ctx context.Context, id store.SubscriptionID, read 
 	if err != nil {
 		return a, err
 	}
-	covered := slices.IndexFunc(events, func(e store.Event) bool { return len(s.Types) == 0 || slices.Contains(s.Types, e.Type) })
+	whole := unbroken(events, s.Version)
+	if whole == 0 && len(events) > 0 {
+		return a, cleanedUp(s.Version)
+	}
+	covered := slices.IndexFunc(events[:whole], func(e store.Event) bool { return len(s.Types) == 0 || slices.Contains(s.Types, e.Type) })
 	if a.applied = covered == 0; a.applied {
 		covered = 1
 	} else if covered < 0 {
-		covered = len(events)
+		covered = whole
 	}
 
 	next := store.Subscription{SubscriptionID: id, Types: s.Types, Version: s.Version}
@@ -100,7 +104,7 @@ func (p *Projection) advance(ctx context.Context, id store.SubscriptionID, read 
 func (p *Projection) apply(ctx context.Context, subscriber string, stored store.Event) (err error) {
 	defer func() {
 		if value := recover(); value != nil {
-			err = &ack.PanicError{Value: value, Stack: debug.Stack()}
+			err = panics.Error(value)
 		}
 	}()
 	h, err := p.handler(stored.Type)
@@ -112,7 +116,7 @@ func (p *Projection) apply(ctx context.Context, subscriber string, stored store.
 		ctx, cancel = context.WithTimeout(ctx, p.config.Timeout)
 		defer cancel()
 	}
-	ctx, e, err := p.bus.Resume(ctx, stored)
+	ctx, e, err := p.inside.Open(ctx, stored)
 	if err != nil {
 		return err
 	}

@@ -16,8 +16,8 @@ var ErrNotNow = errors.New("not now")
 
 // Handler applies the events of one type. Make it with [On].
 type Handler struct {
-	typeName func(*event.Bus) (string, error)
-	call     func(ctx context.Context, subscriber string, e event.Envelope[any]) error
+	goType reflect.Type
+	call   func(ctx context.Context, subscriber string, e event.Envelope[any]) error
 }
 
 // On returns the handler for events of type T, which must be registered as Versioned.
@@ -28,24 +28,24 @@ func On[T any](f func(ctx context.Context, subscriber string, e event.Envelope[T
 	if f == nil {
 		return Handler{}
 	}
-	return Handler{versionedName[T], func(ctx context.Context, subscriber string, e event.Envelope[any]) error {
+	return Handler{reflect.TypeFor[T](), func(ctx context.Context, subscriber string, e event.Envelope[any]) error {
 		return f(ctx, subscriber, event.Envelope[T]{Attributes: e.Attributes, Payload: e.Payload.(T)})
 	}}
 }
 
-func versionedName[T any](bus *event.Bus) (string, error) {
-	t, registered := event.TypeOf[T](bus)
+func (p *Projection) versionedName(t reflect.Type) (string, error) {
+	name, versioned := p.inside.Type(t)
 	switch {
-	case !registered:
-		return "", fmt.Errorf("%v is not an event: add it to the bus's Config.Types", reflect.TypeFor[T]())
-	case !t.Versioned:
-		return "", fmt.Errorf("event %q has no versions: set Versioned in its type", t.Name)
+	case name == "":
+		return "", fmt.Errorf("%v is not an event: add it to the bus's Config.Types", t)
+	case !versioned:
+		return "", fmt.Errorf("event %q has no versions: set Versioned in its type", name)
 	}
-	return t.Name, nil
+	return name, nil
 }
 
 // byTypeName indexes handlers by the name of their event.
-func byTypeName(bus *event.Bus, handlers []Handler) (map[string]Handler, error) {
+func (p *Projection) byTypeName(handlers []Handler) (map[string]Handler, error) {
 	index := map[string]Handler{}
 	var errs []error
 	for i, h := range handlers {
@@ -53,7 +53,7 @@ func byTypeName(bus *event.Bus, handlers []Handler) (map[string]Handler, error) 
 			errs = append(errs, fmt.Errorf("Config.Handlers[%d] has no function: make it with On", i))
 			continue
 		}
-		name, err := h.typeName(bus)
+		name, err := p.versionedName(h.goType)
 		if _, taken := index[name]; taken && err == nil {
 			err = fmt.Errorf("event %q has two handlers", name)
 		}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/braid-go/braid/codec"
 	"github.com/braid-go/braid/event"
+	"github.com/braid-go/braid/event/internal/inside"
 	"github.com/braid-go/braid/event/store"
 	"github.com/braid-go/braid/message"
 	"github.com/braid-go/braid/pipeline"
@@ -21,6 +22,7 @@ import (
 type Projection struct {
 	config   Config
 	bus      *event.Bus
+	inside   inside.Bus[event.Envelope[any]]
 	store    store.Store
 	handlers map[string]Handler // by the name of their event
 	topology *topology.Topology
@@ -38,9 +40,9 @@ func New(bus *event.Bus, config Config) (*Projection, error) {
 	if bus == nil || bus.Store() == nil {
 		return nil, fmt.Errorf("projection %q needs a bus that has a store", config.Name)
 	}
-	p := &Projection{config: config.withDefaults(), bus: bus, store: bus.Store()}
+	p := &Projection{config: config.withDefaults(), bus: bus, store: bus.Store(), inside: inside.Of(bus).(inside.Bus[event.Envelope[any]])}
 	var err error
-	p.handlers, err = byTypeName(bus, config.Handlers)
+	p.handlers, err = p.byTypeName(config.Handlers)
 	if err = errors.Join(p.config.check(), err); err == nil {
 		p.topology, err = topology.New(p.stages()...)
 	}

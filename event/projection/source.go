@@ -28,7 +28,7 @@ func (s source) Info() connector.Info {
 }
 
 func (s source) Open(_ context.Context, feed connector.Feed) (connector.Reader, error) {
-	return &reader{Projection: s.Projection, to: feed.Assign(connector.Partition{Topic: s.config.Name}), hold: newHold(), woken: s.bus.Woken(), wanted: true}, nil
+	return &reader{Projection: s.Projection, to: feed.Assign(connector.Partition{Topic: s.config.Name}), hold: newHold(), woken: s.inside.Woken(), wanted: true}, nil
 }
 
 // reader is a source in one run. Only Read uses its fields, but for the hold.
@@ -63,7 +63,7 @@ func (r *reader) Read(ctx context.Context) error {
 		}
 		select {
 		case <-r.woken:
-			r.woken, r.wanted = r.bus.Woken(), true
+			r.woken, r.wanted = r.inside.Woken(), true
 		case <-r.hold.changed:
 		case <-timer:
 		case <-ctx.Done():

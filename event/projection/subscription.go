@@ -8,14 +8,15 @@ import (
 	"time"
 
 	"github.com/braid-go/braid/ack"
+	"github.com/braid-go/braid/event/internal/inside"
 	"github.com/braid-go/braid/event/store"
 )
 
 // ErrNotSubscribed reports a subscription that does not exist.
 var ErrNotSubscribed = errors.New("there is no such subscription")
 
-// ErrCleanedUp reports a new subscription above a version whose next events are no longer stored.
-var ErrCleanedUp = errors.New("the events above that version have been cleaned up: subscribe with a newer copy")
+// ErrCleanedUp reports a subscription that would miss events, since they are no longer stored.
+var ErrCleanedUp = errors.New("events above that version have been cleaned up: subscribe with a newer copy")
 
 // Subscription says that a subscriber follows the events of a key.
 type Subscription struct {
@@ -44,7 +45,7 @@ type Status struct {
 
 // Subscribe adds a subscription, or changes the one with that subscriber and key, and makes
 // it due at once. It never lowers a version. It joins the transaction that ctx carries, also
-// a handler's, and like a publisher it locks the key until that ends.
+// a handler's. A new subscription locks its key until that ends, as a publisher does.
 func (p *Projection) Subscribe(ctx context.Context, s Subscription) error {
 	err := ack.Permanent(p.check(s))
 	if err == nil {
@@ -52,9 +53,6 @@ func (p *Projection) Subscribe(ctx context.Context, s Subscription) error {
 	}
 	if err != nil {
 		return fmt.Errorf("projection %q: subscribe: %w", p.config.Name, err)
-	}
-	if store.Tx(ctx) == nil {
-		p.bus.Wake()
 	}
 	return nil
 }
@@ -73,34 +71,68 @@ func (p *Projection) check(s Subscription) error {
 
 func (p *Projection) save(ctx context.Context, s Subscription) error {
 	id, now := p.id(s.Subscriber, s.Key), time.Now()
-	// A subscription that does not exist yet cannot be locked, so the key stands in for it.
-	latest, err := p.store.LockKey(ctx, s.Key, 0, now)
+	row, found, err := p.lock(ctx, id)
+	if err == nil && !found {
+		err = p.checkStored(ctx, s)
+	}
 	if err != nil {
 		return err
-	}
-	row, found, err := p.store.LockSubscription(ctx, id)
-	if err != nil {
-		return err
-	}
-	if !found && s.Above < latest {
-		if err := p.checkStored(ctx, s); err != nil {
-			return err
-		}
 	}
 	if !found || s.Above > row.Version {
 		row = store.Subscription{SubscriptionID: id, Version: s.Above}
 	}
 	row.Types, row.Due = slices.Clone(s.Types), now
+	inside.NoteWork(ctx)
 	return p.store.SaveSubscription(ctx, row)
 }
 
-// checkStored refuses a subscription that would silently miss events.
-func (p *Projection) checkStored(ctx context.Context, s Subscription) error {
-	next, err := p.store.Versions(ctx, s.Key, max(s.Above-1, 0), 1)
-	if err == nil && (len(next) == 0 || next[0].Version > s.Above+1) {
-		return ack.Permanent(fmt.Errorf("above version %d: %w", s.Above, ErrCleanedUp))
+// lock locks a subscription. If it does not exist its key stands in for it, but only then: a
+// handler that publishes on the key takes the two locks in the other order. The first look
+// takes no lock, which for a missing row may cover a gap that others are about to fill.
+func (p *Projection) lock(ctx context.Context, id store.SubscriptionID) (row store.Subscription, found bool, err error) {
+	if _, found, err = p.store.LoadSubscription(ctx, id); found {
+		row, found, err = p.store.LockSubscription(ctx, id)
 	}
-	return err
+	if err != nil || found {
+		return row, found, err
+	}
+	if _, err := p.store.LockKey(ctx, id.Key, 0, time.Now()); err != nil {
+		return row, false, err
+	}
+	return p.store.LockSubscription(ctx, id)
+}
+
+// checkStored refuses a subscription that would miss events. Any of them may be gone, since
+// one that has yet to be delivered outlives later ones.
+func (p *Projection) checkStored(ctx context.Context, s Subscription) error {
+	latest, err := p.store.Latest(ctx, s.Key)
+	if err != nil {
+		return err
+	}
+	for above := s.Above; above < latest; {
+		events, err := p.store.Versions(ctx, s.Key, above, longRead)
+		if err != nil {
+			return err
+		}
+		whole := unbroken(events, above)
+		if whole == 0 {
+			return cleanedUp(above)
+		}
+		above += int64(whole)
+	}
+	return nil
+}
+
+// unbroken returns how many of the events follow a version without a gap.
+func unbroken(events []store.Event, above int64) (n int) {
+	for n < len(events) && events[n].Version == above+int64(n)+1 {
+		n++
+	}
+	return n
+}
+
+func cleanedUp(above int64) error {
+	return ack.Permanent(fmt.Errorf("version %d: %w", above, ErrCleanedUp))
 }
 
 // Unsubscribe ends a subscriber's subscriptions to the keys, or with no key, all of them.
@@ -121,7 +153,7 @@ func (p *Projection) Status(ctx context.Context, subscriber, key string) (Status
 	if err := checkNames(subscriber, key); err != nil {
 		return Status{}, err
 	}
-	row, found, err := p.store.LockSubscription(ctx, p.id(subscriber, key))
+	row, found, err := p.store.LoadSubscription(ctx, p.id(subscriber, key))
 	if err == nil && !found {
 		err = ErrNotSubscribed
 	}

@@ -5,12 +5,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"time"
 
+	"github.com/braid-go/braid/event"
 	"github.com/braid-go/braid/event/sqlstore"
 	"github.com/braid-go/braid/event/sqlstore/sqlite"
-	"github.com/braid-go/braid/event/store"
 )
+
+type OrderPlaced struct{ OrderID string }
 
 func check(err error) {
 	if err != nil {
@@ -18,34 +19,42 @@ func check(err error) {
 	}
 }
 
-// An event is stored if the caller's transaction commits.
+// An event is published if the caller's transaction commits.
 func Example() {
 	ctx := context.Background()
 	dir, err := os.MkdirTemp("", "example")
 	check(err)
 	defer os.RemoveAll(dir)
-	db, err := sqlite.Open(filepath.Join(dir, "shop.db"))
+
+	db, err := sqlite.Open(filepath.Join(dir, "shop.db")) // or sql.Open("pgx", url), or sql.Open("mysql", dsn)
 	check(err)
 	defer db.Close()
 	events, err := sqlstore.Open(ctx, db, sqlstore.Config{Dialect: sqlstore.SQLite})
 	check(err)
-
-	for _, id := range []string{"kept", "dropped"} {
-		tx, err := db.BeginTx(ctx, nil)
-		check(err)
-		// A program passes this context to its bus's Publish, which calls Append.
-		check(events.Append(sqlstore.WithTx(ctx, tx), store.Event{ID: id, Stored: time.Now()}))
-		if id == "kept" {
-			check(tx.Commit())
-		} else {
-			check(tx.Rollback())
-		}
-	}
-
-	entries, err := events.Load(ctx, "kept", "dropped")
+	bus, err := event.NewBus(event.Config{
+		Service: "orders",
+		Types:   []event.AnyType{event.Type[OrderPlaced]{Name: "order.placed"}},
+		Store:   events,
+	})
 	check(err)
-	for _, entry := range entries {
-		fmt.Println(entry.ID)
+
+	place := func(id string, inStock bool) error {
+		tx, err := db.BeginTx(ctx, nil)
+		if err != nil {
+			return err
+		}
+		defer func() { _ = tx.Rollback() }()
+		if _, err := bus.Publish(sqlstore.WithTx(ctx, tx), OrderPlaced{id}); err != nil || !inStock {
+			return err
+		}
+		defer bus.Wake()
+		return tx.Commit()
 	}
-	// Output: kept
+	check(place("A1", true))
+	check(place("A2", false))
+
+	backlog, err := bus.Backlog(ctx)
+	check(err)
+	fmt.Println(backlog[event.Internal].Counts)
+	// Output: map[pending:1]
 }

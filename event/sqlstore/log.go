@@ -26,11 +26,19 @@ func stepFields(s *store.Step) []any {
 
 // LockKey implements [store.Log].
 func (s *Store) LockKey(ctx context.Context, key string, step int64, at time.Time) (version int64, err error) {
+	// Only a key with no version needs the time. To change the row of another would put its
+	// latest version into a MySQL snapshot that lacks the events.
 	err = s.upsert(ctx, "braid_event_keys", "event_key", "version", &version, `
 		INSERT INTO braid_event_keys (event_key, version, changed, locked_at) VALUES (?, ?, ?, ?) {upsert event_key}
 		version = braid_event_keys.version + {new version},
 		changed = braid_event_keys.changed | {new changed},
-		locked_at = {new locked_at}`, key, step, step, at.UnixMilli())
+		locked_at = CASE WHEN braid_event_keys.version = 0 THEN {new locked_at} ELSE braid_event_keys.locked_at END`, key, step, max(step, 0), at.UnixMilli())
+	return version, err
+}
+
+// Latest implements [store.Log].
+func (s *Store) Latest(ctx context.Context, key string) (version int64, err error) {
+	err = s.scanOne(ctx, s.sql("SELECT version FROM braid_event_keys WHERE event_key = ?", key), &version)
 	return version, err
 }
 

@@ -21,7 +21,7 @@ import (
 
 var now = time.UnixMilli(1_800_000_000_000)
 
-func event(id string) store.Event {
+func routed(id string) store.Event {
 	return store.Event{ID: id, Key: id, Stored: now, Routes: []string{"r"}, Record: []byte(id)}
 }
 
@@ -76,7 +76,7 @@ func TestMigrationFilesRunAsTheyAre(t *testing.T) {
 	sqltest.Each(t, func(t *testing.T, db sqltest.DB) {
 		s, err := sqlstore.Open(t.Context(), db.DB, sqlstore.Config{Dialect: db.Dialect, SkipMigrations: true})
 		require.NoError(t, err)
-		err = s.Append(t.Context(), event("a"))
+		err = s.Append(t.Context(), routed("a"))
 		require.Error(t, err)
 		assert.False(t, ack.IsUnavailable(err))
 
@@ -86,7 +86,7 @@ func TestMigrationFilesRunAsTheyAre(t *testing.T) {
 			_, err := db.Exec(statement)
 			require.NoError(t, err)
 		}
-		require.NoError(t, s.Append(t.Context(), event("a")))
+		require.NoError(t, s.Append(t.Context(), routed("a")))
 		require.NoError(t, s.Migrate(t.Context()))
 		assert.Len(t, pending(t, s), 1)
 	})
@@ -99,13 +99,13 @@ func TestCallersTransactionOnAPoolOfOne(t *testing.T) {
 		for want, end := range []func(*sql.Tx) error{(*sql.Tx).Rollback, (*sql.Tx).Commit} {
 			ctx, tx := begin(t, db)
 			assert.Same(t, tx, sqlstore.Tx(ctx))
-			require.NoError(t, s.Append(ctx, event("a")))
+			require.NoError(t, s.Append(ctx, routed("a")))
 			require.NoError(t, end(tx))
 			assert.Len(t, pending(t, s), want)
-			assert.ErrorIs(t, s.Append(ctx, event("late")), sql.ErrTxDone)
+			assert.ErrorIs(t, s.Append(ctx, routed("late")), sql.ErrTxDone)
 		}
-		assert.ErrorContains(t, s.Append(sqlstore.WithTx(t.Context(), nil), event("b")), "nil transaction")
-		assert.ErrorContains(t, s.Append(store.WithTx(t.Context(), 1), event("b")), "another kind")
+		assert.ErrorContains(t, s.Append(sqlstore.WithTx(t.Context(), nil), routed("b")), "nil transaction")
+		assert.ErrorContains(t, s.Append(store.WithTx(t.Context(), 1), routed("b")), "another kind")
 	})
 }
 
@@ -128,7 +128,7 @@ func TestOutageIsUnavailable(t *testing.T) {
 		s, err := sqlstore.Open(t.Context(), db, sqlstore.Config{Dialect: dialect, SkipMigrations: true})
 		require.NoError(t, err)
 		_, unread := s.Backlog(t.Context())
-		for _, err := range []error{s.Migrate(t.Context()), s.Append(t.Context(), event("a")), unread} {
+		for _, err := range []error{s.Migrate(t.Context()), s.Append(t.Context(), routed("a")), unread} {
 			require.True(t, ack.IsUnavailable(err), "%v: %v", dialect, err)
 			assert.NotContains(t, err.Error(), "secret")
 		}
@@ -144,18 +144,18 @@ func TestOpenPublisherBlocksNothing(t *testing.T) {
 		require.NoError(t, err)
 		_, err = s.LockKey(ctx, "plain", 0, now)
 		require.NoError(t, err)
-		require.NoError(t, s.Append(ctx, event("before")))
+		require.NoError(t, s.Append(ctx, routed("before")))
 
 		open, tx := begin(t, db)
 		for key, step := range map[string]int64{"k": 1, "plain": 0} {
 			_, err = s.LockKey(open, key, step, now)
 			require.NoError(t, err)
 		}
-		require.NoError(t, s.Append(open, event("open")))
+		require.NoError(t, s.Append(open, routed("open")))
 		_, err = s.Mark(open, "h", "open", now)
 		require.NoError(t, err)
 
-		require.NoError(t, s.Append(ctx, event("after")))
+		require.NoError(t, s.Append(ctx, routed("after")))
 		seqs := pending(t, s)
 		require.Len(t, seqs, 2)
 		_, err = s.Move(ctx, store.Progress{}, store.Progress{Attempts: 1}, seqs...)

@@ -11,19 +11,25 @@ import (
 const (
 	subscriptionColumns = "projection, subscriber, event_key, event_types, version, due_at, attempts, failure"
 	selectSubscriptions = "SELECT " + subscriptionColumns + " FROM braid_subscriptions"
+	selectSubscription  = selectSubscriptions + " WHERE projection = ? AND subscriber = ? AND event_key = ?"
 )
 
 func subscriptionFields(s *store.Subscription) []any {
 	return []any{&s.Projection, &s.Subscriber, &s.Key, names{&s.Types}, &s.Version, instant{&s.Due}, &s.Attempts, &s.Err}
 }
 
+// LoadSubscription implements [store.Subscriptions].
+func (s *Store) LoadSubscription(ctx context.Context, id store.SubscriptionID) (sub store.Subscription, found bool, err error) {
+	return s.subscription(ctx, selectSubscription, id)
+}
+
 // LockSubscription implements [store.Subscriptions]. In a caller's transaction, later reads
 // see what was committed before the lock only at READ COMMITTED.
 func (s *Store) LockSubscription(ctx context.Context, id store.SubscriptionID) (sub store.Subscription, found bool, err error) {
-	template := selectSubscriptions + " WHERE projection = ? AND subscriber = ? AND event_key = ?"
-	if store.Tx(ctx) != nil {
-		template += " {lock}"
-	}
+	return s.subscription(ctx, selectSubscription+" {lock}", id)
+}
+
+func (s *Store) subscription(ctx context.Context, template string, id store.SubscriptionID) (sub store.Subscription, found bool, err error) {
 	subs, err := collect(ctx, s, subscriptionFields, s.sql(template, id.Projection, id.Subscriber, id.Key))
 	if len(subs) == 0 {
 		return sub, false, err

@@ -42,10 +42,13 @@ type Entry struct {
 
 // Log is the events and their history.
 type Log interface {
-	// LockKey locks a key until the transaction ends, adds step, which is 0 or 1, to
-	// its version, and returns that. A new key is at version 0. If step is 1, the
-	// subscriptions to the key become due once the transaction has committed.
+	// LockKey locks a key until the transaction ends, adds step to its version, and returns
+	// that. A new key is at version 0. The step is 0, 1, or -1 to give back a version that the
+	// transaction has just taken. After a 1 the subscriptions to the key become due, once the
+	// transaction has committed.
 	LockKey(ctx context.Context, key string, step int64, at time.Time) (version int64, err error)
+	// Latest returns a key's version, as [Log.Versions] would see it. It takes no lock.
+	Latest(ctx context.Context, key string) (version int64, err error)
 	// Append stores an event, and a pending delivery for each of its routes. It is
 	// called in a transaction, which [ErrExists] leaves usable.
 	Append(ctx context.Context, e Event) error

@@ -6,7 +6,7 @@
 //
 // Every method is safe for concurrent use, and works in the transaction that its
 // context carries, if there is one. An error that says that the database is out of
-// reach is marked with ack.Unavailable. Times are kept to the millisecond. Names,
+// reach, full or read-only is marked with ack.Unavailable. Times are kept to the millisecond. Names,
 // IDs and keys are valid UTF-8 without NUL, have at most [MaxName] bytes, and are
 // compared byte by byte: case and trailing spaces count.
 package store

@@ -25,8 +25,10 @@ type Subscription struct {
 
 // Subscriptions is the places of projections' subscribers.
 type Subscriptions interface {
-	// LockSubscription returns a subscription, if it exists. In a transaction it also locks
-	// it until the end, and the transaction's later reads see what was committed before the lock.
+	// LoadSubscription returns a subscription, if it exists. It takes no lock.
+	LoadSubscription(ctx context.Context, id SubscriptionID) (s Subscription, found bool, err error)
+	// LockSubscription also locks it until the transaction ends, whose later reads see what
+	// was committed before the lock.
 	LockSubscription(ctx context.Context, id SubscriptionID) (s Subscription, found bool, err error)
 	// SaveSubscription adds a subscription, or replaces the one with its ID.
 	SaveSubscription(ctx context.Context, s Subscription) error

@@ -38,6 +38,21 @@ func (s suite) transact() {
 	s.Equal([]string{"e"}, s.queue("r", 10))
 }
 
+func (s suite) giveBack() {
+	s.Zero(try(s.Latest(s.ctx, "k")).in(s))
+	s.save(follower("s", "k"))
+	s.Empty(s.due("p", 0, 10))
+	s.NoError(s.Transact(s.ctx, func(ctx context.Context) error {
+		for _, step := range [][2]int64{{1, 1}, {-1, 0}, {1, 1}, {1, 2}, {-1, 1}} {
+			s.Equal(step[1], try(s.LockKey(ctx, "k", step[0], at(0))).in(s))
+			s.Equal(step[1], try(s.Latest(ctx, "k")).in(s))
+		}
+		return nil
+	}))
+	s.EqualValues(1, try(s.Latest(s.ctx, "k")).in(s))
+	s.Equal([]string{"s"}, s.due("p", 0, 10), "for the version that was kept")
+}
+
 func (s suite) mark() {
 	s.True(try(s.Mark(s.ctx, "h", "e", at(0))).in(s))
 	s.False(try(s.Mark(s.ctx, "h", "e", at(1))).in(s))

@@ -22,7 +22,7 @@ func (s suite) save(subs ...store.Subscription) {
 }
 
 func (s suite) subscription(id store.SubscriptionID) (store.Subscription, bool) {
-	sub, found, err := s.LockSubscription(s.ctx, id)
+	sub, found, err := s.LoadSubscription(s.ctx, id)
 	s.NoError(err)
 	sub.Due = normal(sub.Due)
 	return sub, found
@@ -95,10 +95,18 @@ func (s suite) unsubscribe() {
 		}
 		return indexes
 	}
+	s.ErrorIs(s.Transact(s.ctx, func(ctx context.Context) error {
+		s.NoError(s.Unsubscribe(ctx, "p", "s"))
+		return errRollback
+	}), errRollback)
 	s.NoError(s.Unsubscribe(s.ctx, "p", "s", "a", "c", "missing"))
 	s.Equal([]int{1, 3, 4}, left())
 	s.NoError(s.Unsubscribe(s.ctx, "p", "s"))
 	s.Equal([]int{3, 4}, left())
+	s.NoError(s.publish("1", "a"))
+	s.Equal([]string{"t"}, s.due("p", 0, 10))
+	s.NoError(s.Unsubscribe(s.ctx, "p", "t"))
+	s.Empty(s.due("p", 0, 10))
 }
 
 func (s suite) dueSubscriptions() {
