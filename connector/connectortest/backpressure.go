@@ -7,13 +7,14 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/braid-go/braid/connector"
+	"github.com/braid-go/braid/connector/internal/rig"
 )
 
 // checkBackPressure holds the pipeline up. The engine slows a source by not calling
 // Read, so Read must return, and nothing may be delivered between its calls unless
 // the broker's prefetch bounds it.
 func checkBackPressure(c *check) {
-	values, got, source := numbers(500), new(seen), &watched{Source: c.Source}
+	values, got, source := rig.Numbers(0, 500), new(seen), &watched{Source: c.Source}
 	c.write(recordsOf(values[:250]...)...)
 	wait, open := c.gate()
 	p := c.start(reading(source).InFlight(4, 0), got.stage(on(values[0], wait)))
@@ -24,7 +25,7 @@ func checkBackPressure(c *check) {
 	open()
 	c.awaitValues(p, got, values...)
 	c.stop(p)
-	assert.Equal(c.t, values, got.values())
+	assert.Equal(c.t, values, got.Values())
 	if c.Source.Info().Prefetch == 0 {
 		assert.False(c.t, source.unasked.Load(), "records were delivered outside Read, where nothing limits them")
 	}

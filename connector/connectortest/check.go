@@ -5,7 +5,6 @@ import (
 	"log/slog"
 	"slices"
 	"strconv"
-	"sync"
 	"testing"
 	"time"
 
@@ -14,6 +13,7 @@ import (
 
 	"github.com/braid-go/braid/codec"
 	"github.com/braid-go/braid/connector"
+	"github.com/braid-go/braid/connector/internal/rig"
 	"github.com/braid-go/braid/connector/memory"
 	"github.com/braid-go/braid/message"
 	"github.com/braid-go/braid/pipeline"
@@ -85,7 +85,7 @@ func (c *check) awaitReady(p *pipeline.Pipeline) {
 func (c *check) awaitValues(p *pipeline.Pipeline, got *seen, want ...string) {
 	c.t.Helper()
 	c.await(p, "records that were written and not finished", func() bool {
-		values := got.values()
+		values := got.Values()
 		return !slices.ContainsFunc(want, func(v string) bool { return !slices.Contains(values, v) })
 	})
 }
@@ -146,7 +146,7 @@ func (c *check) read(n int) *seen {
 	c.t.Helper()
 	got := new(seen)
 	p := c.start(reading(c.Source), got.stage(nil))
-	c.await(p, strconv.Itoa(n)+" records", func() bool { return len(got.all()) >= n })
+	c.await(p, strconv.Itoa(n)+" records", func() bool { return len(got.All()) >= n })
 	c.stop(p)
 	return got
 }
@@ -159,7 +159,7 @@ func (c *check) rest(want ...string) []string {
 	p := c.start(reading(c.Source), got.stage(nil))
 	c.awaitValues(p, got, append([]string{marker}, want...)...)
 	c.stop(p)
-	return slices.DeleteFunc(got.values(), func(v string) bool { return v == marker })
+	return slices.DeleteFunc(got.Values(), func(v string) bool { return v == marker })
 }
 
 func (c *check) expectAllCommitted() {
@@ -167,47 +167,19 @@ func (c *check) expectAllCommitted() {
 	assert.Empty(c.t, c.rest(), "finished records were delivered again")
 }
 
-// numbers returns the values from "0" to n-1.
-func numbers(n int) []string {
-	values := make([]string, n)
-	for i := range values {
-		values[i] = strconv.Itoa(i)
-	}
-	return values
-}
-
 func recordsOf(values ...string) []message.Record { return memory.Of("input", values...).Records() }
 
 // seen collects the messages that reach a stage.
-type seen struct {
-	mu       sync.Mutex
-	messages []msg
-}
+type seen struct{ rig.Seen }
 
 // stage returns the stage that notes each message and then, if there is one, calls handle.
 func (s *seen) stage(handle func(context.Context, msg) error) topology.Stage[[]byte] {
 	return topology.Consume("handle", channel, func(ctx context.Context, m msg) error {
-		s.mu.Lock()
-		s.messages = append(s.messages, m)
-		s.mu.Unlock()
-		if handle == nil {
-			return nil
+		if err := s.Add(ctx, m); handle == nil {
+			return err
 		}
 		return handle(ctx, m)
 	})
-}
-
-func (s *seen) all() []msg {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return slices.Clip(s.messages)
-}
-
-func (s *seen) values() (values []string) {
-	for _, m := range s.all() {
-		values = append(values, string(m.Payload))
-	}
-	return values
 }
 
 // on returns a handler that calls handle for one value, and finishes the others.

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/braid-go/braid/ack"
+	"github.com/braid-go/braid/connector/internal/rig"
 	"github.com/braid-go/braid/message"
 	"github.com/braid-go/braid/topology"
 )
@@ -21,7 +22,7 @@ func refuse(context.Context, msg) error { return errRefused }
 // writeTen writes ten records, and returns their values.
 func (c *check) writeTen() []string {
 	c.t.Helper()
-	values := numbers(10)
+	values := rig.Numbers(0, 10)
 	c.write(recordsOf(values...)...)
 	return values
 }
@@ -31,7 +32,7 @@ func (c *check) writeTen() []string {
 func checkConfirmation(c *check) {
 	p, input := c.startWriting()
 	for round := range 10 {
-		input.Append(recordsOf(numbers(1 + round*round)...)...)
+		input.Append(recordsOf(rig.Numbers(0, 1+round*round)...)...)
 		c.awaitConfirmed(p, input)
 		require.Equal(c.t, len(input.Records()), c.Stored(), "the sink has confirmed records that the broker does not hold")
 	}
@@ -77,7 +78,7 @@ func checkRedelivery(c *check) {
 	c.await(p, "a third delivery", func() bool { return deliveries.Load() >= 3 })
 	c.awaitValues(p, got, values...)
 	c.stop(p)
-	assert.ElementsMatch(c.t, append(values, values[4], values[4]), got.values())
+	assert.ElementsMatch(c.t, append(values, values[4], values[4]), got.Values())
 	c.expectAllCommitted()
 }
 
@@ -89,13 +90,13 @@ func checkDeadLetters(c *check) {
 	c.expectAllCommitted()
 
 	require.Equal(c.t, 1, letters.Stored(), "dead letters")
-	letter := letters.read(1).all()[0]
+	letter := letters.read(1).All()[0]
 	assert.Equal(c.t, values[4], string(letter.Payload))
 	if c.Lacks[Headers] == "" {
 		assert.Subset(c.t, letter.Headers(), message.Headers{
 			{Key: topology.HeaderStage, Value: []byte("handle")},
 			{Key: topology.HeaderError, Value: []byte(errRefused.Error())},
-			{Key: topology.HeaderOrigin, Value: []byte(got.all()[4].Origin().String())},
+			{Key: topology.HeaderOrigin, Value: []byte(got.All()[4].Origin().String())},
 		})
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/braid-go/braid/connector/internal/rig"
 	"github.com/braid-go/braid/message"
 )
 
@@ -86,7 +87,7 @@ func checkFidelity(c *check) {
 		}
 	}
 	c.write(records...)
-	got := c.read(len(records)).all()
+	got := c.read(len(records)).All()
 	require.Len(c.t, got, len(records))
 
 	for _, s := range all {
@@ -121,9 +122,9 @@ func (c *check) compare(t *testing.T, s sample, m msg) {
 }
 
 func checkOrder(c *check) {
-	want := numbers(3000)
+	want := rig.Numbers(0, 3000)
 	c.write(recordsOf(want...)...)
-	assert.Equal(c.t, want, c.read(len(want)).values())
+	assert.Equal(c.t, want, c.read(len(want)).Values())
 }
 
 // checkLargeRecord sends a value that does not compress, and that exceeds the source's limit in flight.
@@ -136,6 +137,6 @@ func checkLargeRecord(c *check) {
 	p := c.start(reading(c.Source).InFlight(0, max(len(large)/2, 1)), got.stage(nil))
 	c.awaitValues(p, got, "before", "after")
 	c.stop(p)
-	require.Equal(c.t, 3, len(got.all()), "records") //nolint:testifylint // Len would print the large value
-	assert.True(c.t, bytes.Equal(large, got.all()[1].Payload), "the large value has changed")
+	require.Equal(c.t, 3, len(got.All()), "records") //nolint:testifylint // Len would print the large value
+	assert.True(c.t, bytes.Equal(large, got.All()[1].Payload), "the large value has changed")
 }

@@ -1,7 +1,6 @@
 package connectortest
 
 import (
-	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -9,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/braid-go/braid/connector/internal/rig"
 	"github.com/braid-go/braid/pipeline"
 )
 
@@ -23,7 +23,7 @@ func checkDrain(c *check) {
 	open()
 	require.NoError(c.t, c.wait(p))
 
-	left := values[len(got.all()):]
+	left := values[len(got.All()):]
 	assert.ElementsMatch(c.t, left, c.rest(left...))
 }
 
@@ -40,7 +40,7 @@ func checkReopening(c *check) {
 
 		value := strconv.Itoa(round)
 		c.write(recordsOf(value)...)
-		assert.Equal(c.t, []string{value}, c.read(1).values())
+		assert.Equal(c.t, []string{value}, c.read(1).Values())
 	}
 }
 
@@ -65,7 +65,7 @@ func (c *check) awaitOutage(p *pipeline.Pipeline) {
 
 func checkSinkOutage(c *check) {
 	c.needOutages()
-	values := numbers(10)
+	values := rig.Numbers(0, 10)
 	p, input := c.startWriting()
 	input.Append(recordsOf(values[:5]...)...)
 	c.awaitConfirmed(p, input)
@@ -79,7 +79,7 @@ func checkSinkOutage(c *check) {
 	c.awaitConfirmed(p, input)
 	c.awaitReady(p)
 	c.stop(p)
-	assert.Equal(c.t, values, firsts(c.rest(values...)))
+	assert.Equal(c.t, values, rig.Firsts(c.rest(values...)))
 }
 
 // checkSourceOutage has records finish during the outage, when they cannot be committed.
@@ -101,7 +101,7 @@ func checkSourceOutage(c *check) {
 	c.awaitValues(p, got, values...)
 	c.awaitReady(p)
 	c.stop(p)
-	assert.Equal(c.t, values, firsts(got.values()))
+	assert.Equal(c.t, values, rig.Firsts(got.Values()))
 }
 
 // checkStopInOutage accepts any error, since the last commit may fail.
@@ -121,14 +121,4 @@ func checkStopInOutage(c *check) {
 		_ = c.wait(p)
 	}
 	assert.Zero(c.t, input.Committed(), "a write that was cut short was confirmed")
-}
-
-// firsts drops the repeats that an outage may cause.
-func firsts(values []string) (unique []string) {
-	for _, v := range values {
-		if !slices.Contains(unique, v) {
-			unique = append(unique, v)
-		}
-	}
-	return unique
 }

@@ -19,6 +19,7 @@ import (
 
 	"github.com/braid-go/braid/ack"
 	"github.com/braid-go/braid/codec"
+	"github.com/braid-go/braid/connector/internal/rig"
 	"github.com/braid-go/braid/connector/kafka"
 	"github.com/braid-go/braid/internal/kafkatest"
 	"github.com/braid-go/braid/message"
@@ -89,7 +90,7 @@ func TestTransactionCoversForksConcurrencyAndDeadLetters(t *testing.T) {
 	left, right, dead := f.Topic(2), f.Topic(1), f.Topic(1)
 	source, both := exactlyOnce(f.finite()), topology.NewBroadcast[[]byte]("both")
 
-	require.NoError(t, f.run(
+	require.NoError(t, f.Run(
 		readFrom(source),
 		topology.MapMessage("handle", in, both, func(_ context.Context, m msg) (msg, error) {
 			if number(m) >= 290 {
@@ -101,9 +102,9 @@ func TestTransactionCoversForksConcurrencyAndDeadLetters(t *testing.T) {
 		topology.Write("right", both, codec.Bytes(), source.Sink(kafka.SinkConfig{Topic: right})).Concurrency(2).Unordered(),
 	))
 
-	assert.ElementsMatch(t, numbers(0, 290), f.output(left))
-	assert.ElementsMatch(t, numbers(0, 290), f.output(right))
-	assert.ElementsMatch(t, numbers(290, 300), f.output(dead))
+	assert.ElementsMatch(t, rig.Numbers(0, 290), f.output(left))
+	assert.ElementsMatch(t, rig.Numbers(0, 290), f.output(right))
+	assert.ElementsMatch(t, rig.Numbers(290, 300), f.output(dead))
 	assert.Equal(t, f.Ends(f.topic), f.committed())
 }
 
@@ -111,12 +112,12 @@ func TestEpochsWithAndWithoutOutputAlternate(t *testing.T) {
 	f := setUp(t, 1)
 	to := f.Topic(1)
 	odd := topology.Filter("odd", in, out, func(m msg) bool { return number(m)%2 == 1 })
-	p := f.start(copying(f.sourceConfig(), odd, to)...)
-	for i, value := range numbers(0, 5) {
+	p := f.Start(copying(f.sourceConfig(), odd, to)...)
+	for i, value := range rig.Numbers(0, 5) {
 		f.Produce(f.topic, kafkatest.Records(value)...)
 		f.awaitCommitted(offsets{0: int64(i + 1)})
 	}
-	require.NoError(t, f.stop(p))
+	require.NoError(t, f.Stop(p))
 	assert.Equal(t, []string{"1", "3"}, f.output(to))
 }
 
@@ -124,7 +125,7 @@ func TestFailureAbortsTheEpoch(t *testing.T) {
 	f := setUp(t, 1)
 	f.Produce(f.topic, kafkatest.Records("a", "b")...)
 	to, outcome, g := f.Topic(1), make(chan ack.Outcome, 1), gateAt("b")
-	p := f.start(copying(f.sourceConfig(), through(func(ctx context.Context, m msg) error {
+	p := f.Start(copying(f.sourceConfig(), through(func(ctx context.Context, m msg) error {
 		if string(m.Payload) == "a" {
 			m.OnSettled(func(o ack.Outcome) { outcome <- o })
 			return nil
@@ -134,12 +135,12 @@ func TestFailureAbortsTheEpoch(t *testing.T) {
 	f.Await(to, 1)
 	close(g.open)
 
-	require.ErrorContains(t, f.wait(p), "broken")
-	assert.Equal(t, ack.Abandoned, receive(t, outcome).Status)
+	require.ErrorContains(t, f.Wait(p), "broken")
+	assert.Equal(t, ack.Abandoned, rig.Receive(t, outcome).Status)
 	assert.Empty(t, f.output(to))
 	assert.Empty(t, f.committed())
 
-	require.NoError(t, f.run(copying(f.finite(), through(pass), to)...))
+	require.NoError(t, f.Run(copying(f.finite(), through(pass), to)...))
 	f.assertCopied(to)
 }
 
@@ -147,25 +148,25 @@ func TestStopWithinABatchCommitsWhatHasStarted(t *testing.T) {
 	f := setUp(t, 1)
 	f.Produce(f.topic, kafkatest.Numbered(100, 1)...)
 	to, g := f.Topic(1), gateAt("9")
-	p := f.start(copying(f.sourceConfig(), through(g.handle), to)...)
-	receive(t, g.reached)
+	p := f.Start(copying(f.sourceConfig(), through(g.handle), to)...)
+	rig.Receive(t, g.reached)
 	p.Stop()
 	close(g.open)
 
-	require.NoError(t, f.wait(p))
-	assert.Equal(t, numbers(0, 10), f.output(to))
+	require.NoError(t, f.Wait(p))
+	assert.Equal(t, rig.Numbers(0, 10), f.output(to))
 	f.awaitCommitted(offsets{0: 10})
 }
 
 func TestStopThatRunsOutOfTimeAborts(t *testing.T) {
 	f := setUp(t, 1)
-	f.config.DrainTimeout = 50 * time.Millisecond
+	f.Config.DrainTimeout = 50 * time.Millisecond
 	f.Produce(f.topic, kafkatest.Numbered(10, 1)...)
 	to := f.Topic(1)
-	p := f.start(copying(f.sourceConfig(), through(gateAt("5").handle).Concurrency(2).Unordered(), to)...)
+	p := f.Start(copying(f.sourceConfig(), through(gateAt("5").handle).Concurrency(2).Unordered(), to)...)
 	f.Await(to, 5)
 
-	require.ErrorIs(t, f.stop(p), ack.ErrAbandoned)
+	require.ErrorIs(t, f.Stop(p), ack.ErrAbandoned)
 	assert.Empty(t, f.output(to))
 	assert.Empty(t, f.committed())
 }
@@ -196,20 +197,20 @@ func TestLateOutputOfATimedOutEpochIsDropped(t *testing.T) {
 			source := exactlyOnce(f.sourceConfig(kgo.TransactionTimeout(time.Second)))
 			stages := handle(g)
 			stages[len(stages)-1] = stages[len(stages)-1].(topology.Stage[[]byte]).Concurrency(2).Unordered()
-			p := f.start(append(stages, readFrom(source), write(out, source.Sink(kafka.SinkConfig{Topic: to})))...)
+			p := f.Start(append(stages, readFrom(source), write(out, source.Sink(kafka.SinkConfig{Topic: to})))...)
 
-			receive(t, g.reached)
+			rig.Receive(t, g.reached)
 			f.awaitCommitted(f.Ends(f.topic))
 			close(g.open)
 			f.Produce(f.topic, kafkatest.Records("4")...)
 			f.awaitCommitted(f.Ends(f.topic))
-			require.NoError(t, f.stop(p))
+			require.NoError(t, f.Stop(p))
 
 			var got []string
 			for _, value := range f.output(to) {
 				got = append(got, strings.Fields(value)...)
 			}
-			assert.ElementsMatch(t, numbers(0, 5), got)
+			assert.ElementsMatch(t, rig.Numbers(0, 5), got)
 		})
 	}
 }
@@ -220,8 +221,8 @@ func TestPausedPipelineCommitsWhatItHasDone(t *testing.T) {
 	to, g := f.Topic(1), gateAt("9")
 	config := f.sourceConfig()
 	config.RevokeTimeout = 100 * time.Millisecond
-	p := f.start(copying(config, through(g.handle), to)...)
-	receive(t, g.reached)
+	p := f.Start(copying(config, through(g.handle), to)...)
+	rig.Receive(t, g.reached)
 	p.Pause()
 	close(g.open)
 	f.awaitCommitted(offsets{0: 10})
@@ -255,11 +256,11 @@ func TestRefusedRecordIsDeadLetteredInTheTransaction(t *testing.T) {
 			source := exactlyOnce(f.finite())
 			stage := write(in, source.Sink(kafka.SinkConfig{Topic: to}))
 
-			require.NoError(t, f.run(readFrom(source), stage.DeadLetter(source.Sink(kafka.SinkConfig{Topic: dead}))))
+			require.NoError(t, f.Run(readFrom(source), stage.DeadLetter(source.Sink(kafka.SinkConfig{Topic: dead}))))
 			f.Produce(f.topic, &alone)
-			require.NoError(t, f.run(readFrom(source), stage.Skip()))
+			require.NoError(t, f.Run(readFrom(source), stage.Skip()))
 
-			assert.Equal(t, numbers(0, 20), f.output(to))
+			assert.Equal(t, rig.Numbers(0, 20), f.output(to))
 			assert.Equal(t, []string{string(test.bad.Value)}, f.output(dead))
 			f.awaitCommitted(offsets{0: 22})
 		})
@@ -272,12 +273,12 @@ func TestExactlyOnceAcrossRebalances(t *testing.T) {
 			f := setUp(t, 4)
 			to := f.Topic(4)
 			member := func(config kafka.SourceConfig) []topology.AnyStage { return copying(config, through(pass), to) }
-			f.join(member(f.impatient(kgo.Balancers(balancer)))...)
+			f.Join(member(f.impatient(kgo.Balancers(balancer)))...)
 			stop := f.flow(4)
 			for range 3 {
-				other := f.join(member(f.sourceConfig(kgo.Balancers(balancer)))...)
-				eventually(t, func() bool { return other.Stats().Stage("write").Succeeded > 0 })
-				require.NoError(t, f.stop(other))
+				other := f.Join(member(f.sourceConfig(kgo.Balancers(balancer)))...)
+				rig.Eventually(t, func() bool { return other.Stats().Stage("write").Succeeded > 0 })
+				require.NoError(t, f.Stop(other))
 			}
 			stop()
 			f.assertCopied(to)
@@ -322,8 +323,8 @@ func TestExactlyOnceSourceServesOnePipelineAtATime(t *testing.T) {
 	f := setUp(t, 1)
 	to := f.Topic(1)
 	stages := copying(f.sourceConfig(), through(pass), to)
-	f.join(stages...)
-	require.ErrorContains(t, f.run(stages...), "open in another pipeline")
+	f.Join(stages...)
+	require.ErrorContains(t, f.Run(stages...), "open in another pipeline")
 
 	f.Produce(f.topic, kafkatest.Records("a")...)
 	f.assertCopied(to)

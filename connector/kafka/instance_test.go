@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/braid-go/braid/connector/internal/rig"
 	"github.com/braid-go/braid/connector/kafka"
 	"github.com/braid-go/braid/internal/kafkatest"
 	"github.com/braid-go/braid/pipeline"
@@ -20,14 +21,14 @@ func TestEveryInstanceGetsEveryRecordFromItsStart(t *testing.T) {
 	config.EveryInstance = true
 	assert.True(t, kafka.NewSource(config).Info().EveryInstance)
 	source := read(config)
-	var got [2]seen
-	instances := []*pipeline.Pipeline{f.join(source, consume(got[0].add)), f.join(source, consume(got[1].add))}
+	var got [2]rig.Seen
+	instances := []*pipeline.Pipeline{f.Join(source, consume(got[0].Add)), f.Join(source, consume(got[1].Add))}
 
 	f.Produce(f.topic, kafkatest.Numbered(10, 2)...)
 	for i, p := range instances {
-		eventually(t, func() bool { return len(got[i].values()) >= 10 })
-		require.NoError(t, f.stop(p))
-		assert.ElementsMatch(t, numbers(0, 10), got[i].values())
+		rig.Eventually(t, func() bool { return len(got[i].Values()) >= 10 })
+		require.NoError(t, f.Stop(p))
+		assert.ElementsMatch(t, rig.Numbers(0, 10), got[i].Values())
 	}
 	groups, err := f.Admin.ListGroups(f.Context())
 	require.NoError(t, err)
@@ -40,12 +41,12 @@ func TestEveryInstanceReadsALaterTopicFromItsBeginning(t *testing.T) {
 	f := setUp(t, 1)
 	config := f.sourceConfig(kgo.MetadataMaxAge(time.Second))
 	config.Topics, config.Pattern, config.EveryInstance = nil, "^"+f.topic, true
-	var got seen
-	f.join(read(config), consume(got.add))
+	var got rig.Seen
+	f.Join(read(config), consume(got.Add))
 
 	f.CreateTopic(f.topic+"-later", 1)
 	f.Produce(f.topic+"-later", kafkatest.Records("first")...)
-	eventually(t, func() bool { return len(got.values()) == 1 })
+	rig.Eventually(t, func() bool { return len(got.Values()) == 1 })
 }
 
 func TestEveryInstanceRefusesWhatNeedsALastingGroup(t *testing.T) {

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/braid-go/braid/codec"
+	"github.com/braid-go/braid/connector/internal/rig"
 	"github.com/braid-go/braid/connector/memory"
 	"github.com/braid-go/braid/internal/kafkatest"
 	"github.com/braid-go/braid/message"
@@ -76,15 +77,15 @@ func (f foreign) braidWrites(records ...message.Record) {
 	input := memory.NewTopic("input")
 	input.Append(records...)
 	input.Close()
-	require.NoError(f.t, f.run(topology.Read("read", input.Source(), codec.Bytes(), in), write(in, f.sink(f.topic))))
+	require.NoError(f.t, f.Run(topology.Read("read", input.Source(), codec.Bytes(), in), write(in, f.sink(f.topic))))
 }
 
 // braidReads returns the topic's records, without their origins and times.
 func (f foreign) braidReads() (records []message.Record) {
 	f.t.Helper()
-	var got seen
-	require.NoError(f.t, f.run(read(f.finite()), consume(got.add)))
-	for _, m := range got.all() {
+	var got rig.Seen
+	require.NoError(f.t, f.Run(read(f.finite()), consume(got.Add)))
+	for _, m := range got.All() {
 		records = append(records, message.Record{Key: m.Key(), Value: m.Payload, Headers: append(message.Headers(nil), m.Headers()...)})
 	}
 	return records

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/braid-go/braid/connector/internal/rig"
 	"github.com/braid-go/braid/internal/kafkatest"
 )
 
@@ -40,7 +41,7 @@ func TestHeapIsBoundedOverCompressibleRecords(t *testing.T) {
 	)
 
 	// Collecting garbage makes the handler far slower than the source.
-	require.NoError(t, f.run(read(config).InFlight(0, 4<<20), consume(func(context.Context, msg) error {
+	require.NoError(t, f.Run(read(config).InFlight(0, 4<<20), consume(func(context.Context, msg) error {
 		if handled.Add(1)%8 == 1 {
 			peak = max(peak, memStats().HeapAlloc)
 		}
@@ -55,18 +56,18 @@ func TestOnlyTheOldestRecordIsHeld(t *testing.T) {
 	f := setUpOn(t, kafkatest.New(t), 1)
 	f.Produce(f.topic, kafkatest.Numbered(1000, 1)...)
 	hold, held := holdAll()
-	p := f.start(read(f.finite()).InFlight(10, 0), consume(func(ctx context.Context, m msg) error {
+	p := f.Start(read(f.finite()).InFlight(10, 0), consume(func(ctx context.Context, m msg) error {
 		if incoming(m).Offset == 0 {
 			return hold(ctx, m)
 		}
 		return nil
 	}))
-	oldest := receive(t, held)
+	oldest := rig.Receive(t, held)
 
-	eventually(t, func() bool { return p.Stats().Stage("handle").Received == 10 })
+	rig.Eventually(t, func() bool { return p.Stats().Stage("handle").Received == 10 })
 	assert.Empty(t, f.committed())
 	oldest.Ack()
-	require.NoError(t, f.wait(p))
+	require.NoError(t, f.Wait(p))
 	assert.Equal(t, offsets{0: 1000}, f.committed())
 }
 
@@ -77,7 +78,7 @@ func TestCopyingAllocatesByTheBatch(t *testing.T) {
 	to := f.Topic(2)
 	before := memStats().Mallocs
 
-	require.NoError(t, f.run(read(f.finite()).InFlight(4096, 0), write(in, f.mirror(to))))
+	require.NoError(t, f.Run(read(f.finite()).InFlight(4096, 0), write(in, f.mirror(to))))
 
 	assert.Less(t, float64(memStats().Mallocs-before)/n, 0.5)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 
 	"github.com/braid-go/braid/ack"
+	"github.com/braid-go/braid/connector/internal/rig"
 	"github.com/braid-go/braid/connector/kafka"
 	"github.com/braid-go/braid/connector/memory"
 	"github.com/braid-go/braid/internal/kafkatest"
@@ -25,12 +26,12 @@ func TestStopWhileAHandlerRuns(t *testing.T) {
 			f := setUp(t, 1)
 			f.Produce(f.topic, kafkatest.Records("a")...)
 			if !finishes {
-				f.config.DrainTimeout = 50 * time.Millisecond
+				f.Config.DrainTimeout = 50 * time.Millisecond
 			}
 			config := f.sourceConfig()
 			config.CommitInterval = time.Hour
 			letters, running, finish := memory.NewTopic("letters"), make(chan struct{}), make(chan struct{})
-			p := f.start(read(config), consume(func(ctx context.Context, _ msg) error {
+			p := f.Start(read(config), consume(func(ctx context.Context, _ msg) error {
 				close(running)
 				select {
 				case <-finish:
@@ -38,14 +39,14 @@ func TestStopWhileAHandlerRuns(t *testing.T) {
 				}
 				return ctx.Err()
 			}).DeadLetter(letters.Sink()))
-			receive(t, running)
+			rig.Receive(t, running)
 
 			if p.Stop(); finishes {
 				close(finish)
-				require.NoError(t, f.wait(p))
+				require.NoError(t, f.Wait(p))
 				assert.Empty(t, f.rest())
 			} else {
-				require.ErrorIs(t, f.wait(p), ack.ErrAbandoned)
+				require.ErrorIs(t, f.Wait(p), ack.ErrAbandoned)
 				assert.Equal(t, []string{"a"}, f.rest())
 			}
 			assert.Empty(t, letters.Records())
@@ -58,38 +59,38 @@ func TestStopBeforeConnecting(t *testing.T) {
 	var down kafkatest.Link
 	down.Cut()
 
-	require.NoError(t, f.stop(f.start(read(f.sourceConfig()), write(in, f.sink(f.topic)))), "at once")
+	require.NoError(t, f.Stop(f.Start(read(f.sourceConfig()), write(in, f.sink(f.topic)))), "at once")
 
-	p := f.start(read(f.sourceConfig()), write(in, f.sink(f.topic, down.Option())))
-	f.awaitOutage(p, "connection refused")
-	require.NoError(t, f.stop(p), "while the sink dials")
+	p := f.Start(read(f.sourceConfig()), write(in, f.sink(f.topic, down.Option())))
+	f.AwaitOutage(p, "connection refused")
+	require.NoError(t, f.Stop(p), "while the sink dials")
 
-	p = f.start(read(f.sourceConfig(down.Option())), write(in, f.sink(f.topic)))
-	f.awaitOutage(p, "connect to Kafka at "+f.Brokers[0])
+	p = f.Start(read(f.sourceConfig(down.Option())), write(in, f.sink(f.topic)))
+	f.AwaitOutage(p, "connect to Kafka at "+f.Brokers[0])
 	p.Stop()
-	require.NoError(t, f.stop(p), "twice, while the source dials")
+	require.NoError(t, f.Stop(p), "twice, while the source dials")
 
 	f.topic = kafkatest.Name("missing")
-	require.Error(t, f.run(read(f.finite()), write(in, f.sink(f.Topic(1)))), "with the sink open")
+	require.Error(t, f.Run(read(f.finite()), write(in, f.sink(f.Topic(1)))), "with the sink open")
 }
 
 func TestStopWithAWriteUnconfirmed(t *testing.T) {
 	for name, swallow := range map[string]bool{"broker down": false, "reply swallowed": true} {
 		t.Run(name, func(t *testing.T) {
 			f := setUp(t, 1)
-			f.config.DrainTimeout = 50 * time.Millisecond
+			f.Config.DrainTimeout = 50 * time.Millisecond
 			var link kafkatest.Link
 			letters := memory.NewTopic("letters")
-			p := f.join(read(f.sourceConfig()), write(in, f.sink(f.Topic(1), link.Option())).DeadLetter(letters.Sink()))
+			p := f.Join(read(f.sourceConfig()), write(in, f.sink(f.Topic(1), link.Option())).DeadLetter(letters.Sink()))
 			if swallow {
 				link.SwallowProduceReplies()
 			} else {
 				link.Cut()
 			}
 			f.Produce(f.topic, kafkatest.Records("a")...)
-			eventually(t, func() bool { return p.Stats().Stage("write").Pending == 1 && link.Swallowed() == swallow })
+			rig.Eventually(t, func() bool { return p.Stats().Stage("write").Pending == 1 && link.Swallowed() == swallow })
 
-			err := f.stop(p)
+			err := f.Stop(p)
 
 			require.ErrorIs(t, err, ack.ErrAbandoned)
 			assert.ErrorContains(t, err, "unknown")
@@ -101,19 +102,19 @@ func TestStopWithAWriteUnconfirmed(t *testing.T) {
 
 func TestStopWhenTheCommitCannotBeMade(t *testing.T) {
 	f := setUp(t, 1)
-	f.config.CloseTimeout = 200 * time.Millisecond
+	f.Config.CloseTimeout = 200 * time.Millisecond
 	f.Produce(f.topic, kafkatest.Records("a")...)
 	var (
 		link kafkatest.Link
-		got  seen
+		got  rig.Seen
 	)
 	config := f.sourceConfig(link.Option(), kgo.HeartbeatInterval(10*time.Second))
 	config.CommitInterval = time.Hour
-	p := f.start(read(config), consume(got.add))
-	got.await(t, 1)
+	p := f.Start(read(config), consume(got.Add))
+	got.Await(t, 1)
 	link.Cut()
 
-	require.ErrorContains(t, f.stop(p), "may be delivered again")
+	require.ErrorContains(t, f.Stop(p), "may be delivered again")
 	assert.Empty(t, f.committed())
 }
 
@@ -123,17 +124,17 @@ func TestOutageIsWaitedOut(t *testing.T) {
 			f := setUp(t, 1)
 			links := map[string]*kafkatest.Link{"source": {}, "sink": {}}
 			to, letters := f.Topic(1), memory.NewTopic("letters")
-			p := f.join(read(f.sourceConfig(links["source"].Option())),
+			p := f.Join(read(f.sourceConfig(links["source"].Option())),
 				write(in, f.sink(to, links["sink"].Option())).DeadLetter(letters.Sink()))
 
 			links[side].Cut()
 			f.Produce(f.topic, kafkatest.Numbered(10, 1)...)
-			f.awaitOutage(p, "connect to Kafka")
+			f.AwaitOutage(p, "connect to Kafka")
 			links[side].Restore()
 
 			f.awaitCommitted(offsets{0: 10})
 			require.NoError(t, p.WaitReady(f.Context()))
-			assert.Equal(t, numbers(0, 10), kafkatest.Values(f.Read(to)))
+			assert.Equal(t, rig.Numbers(0, 10), kafkatest.Values(f.Read(to)))
 			assert.Empty(t, letters.Records())
 		})
 	}
@@ -143,24 +144,24 @@ func TestLostReplyIsNotWrittenTwice(t *testing.T) {
 	f := setUp(t, 1)
 	var link kafkatest.Link
 	to := f.Topic(1)
-	f.join(read(f.sourceConfig()), write(in, f.sink(to, link.Option())))
+	f.Join(read(f.sourceConfig()), write(in, f.sink(to, link.Option())))
 	link.SwallowProduceReplies()
 	f.Produce(f.topic, kafkatest.Numbered(10, 1)...)
-	eventually(t, link.Swallowed)
+	rig.Eventually(t, link.Swallowed)
 
 	link.Cut()
 	link.Restore()
 
 	f.awaitCommitted(offsets{0: 10})
-	assert.Equal(t, numbers(0, 10), kafkatest.Values(f.Read(to)))
+	assert.Equal(t, rig.Numbers(0, 10), kafkatest.Values(f.Read(to)))
 }
 
 func TestNotReadyBeforeTheGroupIsJoined(t *testing.T) {
 	t.Parallel()
 	f := setUpOn(t, kafkatest.NewFake(t), 1)
 	fault := f.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.JoinGroup}, Err: kerr.CoordinatorLoadInProgress, Count: -1})
-	p := f.start(read(f.sourceConfig()), consume(new(seen).add))
-	f.awaitOutage(p, f.group)
+	p := f.Start(read(f.sourceConfig()), consume(new(rig.Seen).Add))
+	f.AwaitOutage(p, f.group)
 	fault.Remove()
 	require.NoError(t, p.WaitReady(f.Context()))
 }
@@ -176,12 +177,12 @@ func TestRefusedRightsStopThePipeline(t *testing.T) {
 		t.Run(key.Name(), func(t *testing.T) {
 			t.Parallel()
 			f := setUpOn(t, kafkatest.NewFake(t), 1)
-			f.config.DrainTimeout = time.Hour // A stop must not wait for what cannot come.
+			f.Config.DrainTimeout = time.Hour // A stop must not wait for what cannot come.
 			f.Produce(f.topic, kafkatest.Numbered(5, 1)...)
 			to, letters := f.Topic(1), memory.NewTopic("letters")
 			f.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{key}, Err: cause, Count: -1})
 
-			err := f.run(read(f.sourceConfig()), write(in, f.sink(to)).DeadLetter(letters.Sink()))
+			err := f.Run(read(f.sourceConfig()), write(in, f.sink(to)).DeadLetter(letters.Sink()))
 
 			require.ErrorIs(t, err, cause)
 			assert.Empty(t, letters.Records())
@@ -198,7 +199,7 @@ func TestSASL(t *testing.T) {
 	t.Cleanup(secured.Close)
 	copyAs := func(password string) error {
 		options := []kgo.Opt{kgo.SASL(plain.Auth{User: "user", Pass: password}.AsMechanism())}
-		return f.run(
+		return f.Run(
 			read(kafka.SourceConfig{Brokers: secured.ListenAddrs(), Topics: []string{"secured"}, Group: "g", UntilCaughtUp: true, Options: options}),
 			write(in, kafka.NewSink(kafka.SinkConfig{Brokers: secured.ListenAddrs(), Topic: "secured", Options: options})))
 	}
@@ -225,19 +226,19 @@ func (f *fixture) recreate(topic string) {
 func TestSourceStopsWhenItsTopicIsReplaced(t *testing.T) {
 	f := setUp(t, 1)
 	f.Produce(f.topic, kafkatest.Records("a")...)
-	p := f.start(read(f.sourceConfig()), consume(new(seen).add))
+	p := f.Start(read(f.sourceConfig()), consume(new(rig.Seen).Add))
 	f.awaitCommitted(offsets{0: 1})
 
 	f.recreate(f.topic)
 
-	require.ErrorContains(t, f.wait(p), "was deleted")
+	require.ErrorContains(t, f.Wait(p), "was deleted")
 }
 
 func TestSinkFollowsATopicThatIsReplaced(t *testing.T) {
 	f := setUp(t, 1)
 	to := f.Topic(1)
 	f.Produce(f.topic, kafkatest.Records("a")...)
-	f.start(read(f.sourceConfig()), write(in, f.sink(to)))
+	f.Start(read(f.sourceConfig()), write(in, f.sink(to)))
 	f.awaitCommitted(offsets{0: 1})
 
 	f.recreate(to)

@@ -17,6 +17,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/braid-go/braid/ack"
+	"github.com/braid-go/braid/connector/internal/rig"
 	"github.com/braid-go/braid/connector/kafka"
 	"github.com/braid-go/braid/internal/kafkatest"
 )
@@ -40,7 +41,7 @@ func (f *fixture) visit(options ...kgo.Opt) {
 				signal()
 			}
 		}))...)
-	receive(f.t, assigned)
+	rig.Receive(f.t, assigned)
 	visitor.Close()
 }
 
@@ -70,7 +71,7 @@ func TestOldAcksDoNothingAfterManyRebalances(t *testing.T) {
 				acked[s.from.Partition][s.from.Offset] = true
 				s.Ack()
 			}
-			p := f.join(read(f.impatient(kgo.Balancers(test.balancer))).InFlight(40, 0), consume(func(_ context.Context, m msg) error {
+			p := f.Join(read(f.impatient(kgo.Balancers(test.balancer))).InFlight(40, 0), consume(func(_ context.Context, m msg) error {
 				mu.Lock()
 				defer mu.Unlock()
 				if s := (share{m.StageAck(), incoming(m)}); flowing {
@@ -108,7 +109,7 @@ func TestOldAcksDoNothingAfterManyRebalances(t *testing.T) {
 			release(true)
 
 			f.awaitCommitted(f.Ends(f.topic))
-			require.NoError(t, f.stop(p))
+			require.NoError(t, f.Stop(p))
 			for offsets := range maps.Values(acked) {
 				assert.Len(t, offsets, records/4)
 			}
@@ -119,18 +120,18 @@ func TestOldAcksDoNothingAfterManyRebalances(t *testing.T) {
 func TestLateAckDoesNotCommitForTheNextTenure(t *testing.T) {
 	f := setUp(t, 1)
 	f.Produce(f.topic, kafkatest.Records("a")...)
-	f.config.DrainTimeout = time.Millisecond
+	f.Config.DrainTimeout = time.Millisecond
 	eager := kgo.Balancers(kgo.RangeBalancer())
 	hold, held := holdAll()
-	p := f.join(read(f.impatient(eager)), consume(hold))
-	old := receive(t, held)
+	p := f.Join(read(f.impatient(eager)), consume(hold))
+	old := rig.Receive(t, held)
 
 	// A member of another topic makes the partition leave and come back.
 	f.Client(kgo.ConsumerGroup(f.group), kgo.ConsumeTopics(f.Topic(1)), eager)
-	receive(t, held)
+	rig.Receive(t, held)
 	old.Ack()
 
-	require.ErrorIs(t, f.stop(p), ack.ErrAbandoned)
+	require.ErrorIs(t, f.Stop(p), ack.ErrAbandoned)
 	assert.Empty(t, f.committed())
 }
 
@@ -139,9 +140,9 @@ func TestRevocationCommitsWhatIsFinished(t *testing.T) {
 	f.Produce(f.topic, kafkatest.Numbered(10, 2)...)
 	config := f.sourceConfig()
 	config.CommitInterval = time.Hour
-	var got seen
-	f.join(read(config), consume(got.add))
-	got.await(t, 10)
+	var got rig.Seen
+	f.Join(read(config), consume(got.Add))
+	got.Await(t, 10)
 
 	f.visit()
 
@@ -157,13 +158,13 @@ func TestLostPartitionsCommitNothing(t *testing.T) {
 	f.Produce(f.topic, kafkatest.Numbered(3, 1)...)
 	config := f.sourceConfig()
 	config.CommitInterval = time.Hour
-	var got seen
-	f.join(read(config), consume(got.add))
-	got.await(t, 3)
+	var got rig.Seen
+	f.Join(read(config), consume(got.Add))
+	got.Await(t, 3)
 
 	f.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Heartbeat}, Err: kerr.IllegalGeneration})
 
-	got.await(t, 6)
+	got.Await(t, 6)
 	assert.Empty(t, f.committed())
 }
 
@@ -180,13 +181,13 @@ func TestPausedPartitionLeavesAndComesBack(t *testing.T) {
 		flowing atomic.Bool
 	)
 	eager := kgo.Balancers(kgo.RangeBalancer())
-	f.join(read(f.impatient(eager, kgo.WithHooks(&client))).InFlight(8, 0), consume(func(_ context.Context, m msg) error {
+	f.Join(read(f.impatient(eager, kgo.WithHooks(&client))).InFlight(8, 0), consume(func(_ context.Context, m msg) error {
 		if incoming(m).Partition == 0 && !flowing.Load() {
 			m.StageAck()
 		}
 		return nil
 	}))
-	eventually(t, func() bool { return len(client.Load().PauseFetchPartitions(nil)) > 0 })
+	rig.Eventually(t, func() bool { return len(client.Load().PauseFetchPartitions(nil)) > 0 })
 	f.Produce(f.topic, &kgo.Record{Partition: 1})
 	f.awaitCommitted(offsets{1: 1})
 
@@ -199,7 +200,7 @@ func TestPausedPartitionLeavesAndComesBack(t *testing.T) {
 
 func TestStuckHandlerDoesNotHoldUpARebalance(t *testing.T) {
 	f := setUp(t, 4)
-	f.config.DrainTimeout = time.Millisecond
+	f.Config.DrainTimeout = time.Millisecond
 	f.Produce(f.topic, kgo.KeyStringRecord("stuck", "stuck"))
 	stuck := make(chan struct{}, 8)
 	handle := consume(func(ctx context.Context, m msg) error {
@@ -210,10 +211,10 @@ func TestStuckHandlerDoesNotHoldUpARebalance(t *testing.T) {
 		return nil
 	}).Concurrency(4)
 	eager := kgo.Balancers(kgo.RangeBalancer()) // so that the stuck partition is revoked
-	f.join(read(f.impatient(eager)), handle)
-	receive(t, stuck)
+	f.Join(read(f.impatient(eager)), handle)
+	rig.Receive(t, stuck)
 
-	f.join(read(f.impatient(eager)), handle)
+	f.Join(read(f.impatient(eager)), handle)
 
 	f.Produce(f.topic, kafkatest.Numbered(4, 4)[1:]...)
 	f.awaitCommitted(offsets{1: 1, 2: 1, 3: 1})

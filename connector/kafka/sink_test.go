@@ -19,6 +19,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/braid-go/braid/codec"
+	"github.com/braid-go/braid/connector/internal/rig"
 	"github.com/braid-go/braid/connector/kafka"
 	"github.com/braid-go/braid/connector/memory"
 	"github.com/braid-go/braid/internal/kafkatest"
@@ -52,9 +53,9 @@ func TestBytesAreCarriedFaithfully(t *testing.T) {
 			{Key: "twice", Value: []byte{0, 255}}, {Key: "null"}, {Key: "", Value: []byte{}}, {Key: "twice", Value: []byte("b")},
 		}})
 	to := f.Topic(3)
-	var got seen
+	var got rig.Seen
 
-	require.NoError(t, f.run(read(f.finite()), edit(func(m msg) msg { _ = got.add(t.Context(), m); return m }), write(out, f.mirror(to))))
+	require.NoError(t, f.Run(read(f.finite()), edit(func(m msg) msg { _ = got.Add(t.Context(), m); return m }), write(out, f.mirror(to))))
 
 	content := func(topic string) (all []kgo.Record) {
 		for _, r := range f.Read(topic) {
@@ -67,7 +68,7 @@ func TestBytesAreCarriedFaithfully(t *testing.T) {
 	assert.Nil(t, copied[0].Value)
 	assert.NotNil(t, copied[1].Value)
 
-	last := got.all()[slices.IndexFunc(got.all(), func(m msg) bool { return incoming(m).Partition == 2 })]
+	last := got.All()[slices.IndexFunc(got.All(), func(m msg) bool { return incoming(m).Partition == 2 })]
 	assert.Equal(t, kafka.Incoming{
 		Topic: f.topic, Partition: 2, Timestamp: at, TimestampType: kafka.CreateTime, Key: []byte{0, 255},
 		Headers: message.Headers{{Key: "twice", Value: []byte{0, 255}}, {Key: "null"}, {Key: "", Value: []byte{}}, {Key: "twice", Value: []byte("b")}},
@@ -83,7 +84,7 @@ func TestKeysLandWhereJavaPutsThem(t *testing.T) {
 	}
 	to := f.Topic(7)
 
-	require.NoError(t, f.run(read(f.finite()), write(in, f.sink(to))))
+	require.NoError(t, f.Run(read(f.finite()), write(in, f.sink(to))))
 
 	for _, r := range f.Await(to, len(hashes)) {
 		assert.Equal(t, hashes[string(r.Key)]&0x7fffffff%7, r.Partition, "key %s", r.Key)
@@ -95,9 +96,9 @@ func TestMetadataSteersTheSink(t *testing.T) {
 	f.Produce(f.topic, kafkatest.Records("targeted", "no such partition", "negative", "bad topic", "no topic")...)
 	to, letters := f.Topic(3), memory.NewTopic("letters")
 
-	require.NoError(t, f.run(read(f.finite()), edit(func(m msg) msg {
+	require.NoError(t, f.Run(read(f.finite()), edit(func(m msg) msg {
 		return []msg{
-			m.WithTarget(kafka.Target{Topic: to, Key: []byte("k")}).Replace(kafka.Partition(2)),
+			m.WithTarget(message.Target{Topic: to, Key: []byte("k")}).Replace(kafka.Partition(2)),
 			m.WithTopic(to).Replace(kafka.Partition(3)),
 			m.WithTopic(to).Replace(kafka.Partition(-1)),
 			m.WithTopic("not a name"),
@@ -138,9 +139,9 @@ func TestARefusedRecordFailsAlone(t *testing.T) {
 			f.Produce(f.topic, records...)
 			to, letters := f.Topic(1, test.setting), f.Topic(1)
 
-			require.NoError(t, f.run(read(f.finite()), write(in, f.sink(to, test.options...)).DeadLetter(f.sink(letters))))
+			require.NoError(t, f.Run(read(f.finite()), write(in, f.sink(to, test.options...)).DeadLetter(f.sink(letters))))
 
-			assert.Equal(t, slices.Delete(numbers(0, 50), 20, 21), kafkatest.Values(f.Read(to)))
+			assert.Equal(t, slices.Delete(rig.Numbers(0, 50), 20, 21), kafkatest.Values(f.Read(to)))
 			assert.Equal(t, kafkatest.Values(records[20:21]), kafkatest.Values(f.Read(letters)))
 			assert.Equal(t, offsets{0: 50}, f.committed())
 		})
@@ -161,7 +162,7 @@ func TestOrderSurvivesRefusalsUnderLoad(t *testing.T) {
 	f.Produce(f.topic, records...)
 	to := f.Topic(1, "max.message.bytes=20000")
 
-	require.NoError(t, f.run(read(f.finite()), write(in, f.sink(to, kgo.ProducerBatchMaxBytes(40_000))).Skip()))
+	require.NoError(t, f.Run(read(f.finite()), write(in, f.sink(to, kgo.ProducerBatchMaxBytes(40_000))).Skip()))
 
 	assert.Equal(t, want, kafkatest.Values(f.Read(to)))
 }
@@ -178,7 +179,7 @@ func TestLargeRecordsThatTheTopicTakes(t *testing.T) {
 			f := setUp(t, 1, "max.message.bytes="+test.limit)
 			from := memory.Of("from", "before", string(test.value), "after")
 
-			require.NoError(t, f.run(topology.Read("read", from.Source(), codec.Bytes(), in).InFlight(0, 1<<20), write(in, f.sink(f.topic))))
+			require.NoError(t, f.Run(topology.Read("read", from.Source(), codec.Bytes(), in).InFlight(0, 1<<20), write(in, f.sink(f.topic))))
 
 			assert.True(t, slices.Equal(from.Values(), kafkatest.Values(f.Read(f.topic))))
 		})
@@ -193,7 +194,7 @@ func TestOnePartitionFailsForAWhile(t *testing.T) {
 			f := setUpOn(t, kafkatest.NewFake(t, kfake.NumBrokers(3)), 3)
 			to := f.Topic(3)
 			f.Produce(f.topic, kafkatest.Numbered(30, 3)...)
-			f.start(read(f.sourceConfig()), write(in, f.mirror(to)))
+			f.Start(read(f.sourceConfig()), write(in, f.mirror(to)))
 			f.awaitCommitted(f.Ends(f.topic))
 
 			f.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Topic: to, Partitions: []int32{1}, Err: cause, Count: 12})
@@ -209,12 +210,12 @@ func TestMissingDestinationIsWaitedFor(t *testing.T) {
 	f := setUp(t, 2)
 	f.Produce(f.topic, kafkatest.Numbered(10, 2)...)
 	to, letters := kafkatest.Name("missing"), memory.NewTopic("letters")
-	p := f.start(read(f.finite()), edit(func(m msg) msg { return m.WithTopic(to) }), write(out, f.mirror("")).DeadLetter(letters.Sink()))
+	p := f.Start(read(f.finite()), edit(func(m msg) msg { return m.WithTopic(to) }), write(out, f.mirror("")).DeadLetter(letters.Sink()))
 
-	f.awaitOutage(p, "does not exist")
+	f.AwaitOutage(p, "does not exist")
 	f.CreateTopic(to, 2)
 
-	require.NoError(t, f.wait(p))
+	require.NoError(t, f.Wait(p))
 	assert.Equal(t, kafkatest.Values(f.Read(f.topic)), kafkatest.Values(f.Await(to, 10)))
 	assert.Empty(t, letters.Records())
 }
@@ -223,9 +224,9 @@ func TestTooFewPartitionsStopAndDeadLetterNothing(t *testing.T) {
 	f := setUp(t, 2)
 	f.Produce(f.topic, kafkatest.Numbered(10, 2)...)
 	letters := memory.NewTopic("letters")
-	p := f.start(read(f.finite()), write(in, f.mirror(f.Topic(1))).DeadLetter(letters.Sink()))
+	p := f.Start(read(f.finite()), write(in, f.mirror(f.Topic(1))).DeadLetter(letters.Sink()))
 
-	require.ErrorContains(t, f.wait(p), "has 1 partitions, so none with the number 1")
+	require.ErrorContains(t, f.Wait(p), "has 1 partitions, so none with the number 1")
 	assert.Empty(t, letters.Records())
 	assert.Zero(t, f.Committed(f.group, f.topic)[1])
 }
@@ -234,7 +235,7 @@ func TestMalformedRecordIsCommittedAfterItsDeadLetter(t *testing.T) {
 	f := setUp(t, 1)
 	var link kafkatest.Link
 	letters, decoded := f.Topic(1), topology.NewChannel[int]("decoded")
-	p := f.join(
+	p := f.Join(
 		topology.Read("read", kafka.NewSource(f.sourceConfig()), codec.JSON[int](), decoded).DeadLetter(f.sink(letters, link.Option())),
 		topology.Consume("handle", decoded, func(context.Context, message.Message[int]) error { return nil }))
 	link.Cut()
@@ -242,7 +243,7 @@ func TestMalformedRecordIsCommittedAfterItsDeadLetter(t *testing.T) {
 	records[1].Key, records[1].Headers = []byte("k"), []kgo.RecordHeader{{Key: "h", Value: []byte("v")}}
 	f.Produce(f.topic, records...)
 
-	f.awaitOutage(p, "connect to Kafka")
+	f.AwaitOutage(p, "connect to Kafka")
 	f.awaitCommitted(offsets{0: 1})
 	link.Restore()
 
@@ -264,7 +265,7 @@ func TestKeysStayInOrderThroughWorkersAndRetries(t *testing.T) {
 	to := f.Topic(3)
 	var failed sync.Map
 
-	require.NoError(t, f.run(read(f.finite()), topology.Map("flaky", in, out, func(_ context.Context, v []byte) ([]byte, error) {
+	require.NoError(t, f.Run(read(f.finite()), topology.Map("flaky", in, out, func(_ context.Context, v []byte) ([]byte, error) {
 		if bytes.HasSuffix(v, []byte("77")) {
 			if _, again := failed.LoadOrStore(string(v), true); !again {
 				return nil, errors.New("try again")

@@ -15,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/braid-go/braid/ack"
+	"github.com/braid-go/braid/connector/internal/rig"
 	"github.com/braid-go/braid/internal/kafkatest"
 )
 
@@ -39,7 +40,7 @@ func TestCommitStaysAtTheFailedRecord(t *testing.T) {
 	f.Produce(f.topic, kafkatest.Numbered(10, 1)...)
 	boom := errors.New("boom")
 
-	err := f.run(read(f.sourceConfig()), consume(func(_ context.Context, m msg) error {
+	err := f.Run(read(f.sourceConfig()), consume(func(_ context.Context, m msg) error {
 		if incoming(m).Offset == 5 {
 			return boom
 		}
@@ -49,7 +50,7 @@ func TestCommitStaysAtTheFailedRecord(t *testing.T) {
 	require.ErrorIs(t, err, boom)
 	assert.ErrorContains(t, err, "kafka "+f.topic+"[0]@5")
 	assert.Equal(t, offsets{0: 5}, f.committed())
-	assert.Equal(t, numbers(5, 10), f.rest())
+	assert.Equal(t, rig.Numbers(5, 10), f.rest())
 }
 
 func TestOffsetsWithGapsAckedInReverse(t *testing.T) {
@@ -61,8 +62,8 @@ func TestOffsetsWithGapsAckedInReverse(t *testing.T) {
 	f.Fake.Compact()
 	require.Len(t, f.Read(f.topic), 3)
 	hold, held := holdAll()
-	p := f.join(read(f.sourceConfig()), consume(hold))
-	at0, at6, at7 := receive(t, held), receive(t, held), receive(t, held)
+	p := f.Join(read(f.sourceConfig()), consume(hold))
+	at0, at6, at7 := rig.Receive(t, held), rig.Receive(t, held), rig.Receive(t, held)
 
 	at7.Ack()
 	at6.Ack()
@@ -77,8 +78,8 @@ func TestMarkersAreCommittedAndAbortedRecordsHidden(t *testing.T) {
 	f.begin("a", "b").end(kgo.TryCommit)
 	f.begin("aborted").end(kgo.TryAbort)
 	hold, held := holdAll()
-	p := f.join(read(f.sourceConfig()), consume(hold))
-	a, b := receive(t, held), receive(t, held)
+	p := f.Join(read(f.sourceConfig()), consume(hold))
+	a, b := rig.Receive(t, held), rig.Receive(t, held)
 
 	a.Ack()
 	f.awaitCommitted(offsets{0: 1})
@@ -94,14 +95,14 @@ func TestMarkersAreCommittedAndAbortedRecordsHidden(t *testing.T) {
 
 func TestLagGrowsWhilePaused(t *testing.T) {
 	f := setUp(t, 2)
-	p := f.join(read(f.sourceConfig()).InFlight(4, 0), consume(new(seen).add))
+	p := f.Join(read(f.sourceConfig()).InFlight(4, 0), consume(new(rig.Seen).Add))
 	p.Pause()
 	for range 3 {
 		f.Produce(f.topic, kafkatest.Numbered(10, 2)...)
 	}
-	eventually(t, func() bool { return p.Stats().Stage("read").Lag == 30 })
+	rig.Eventually(t, func() bool { return p.Stats().Stage("read").Lag == 30 })
 	p.Resume()
-	eventually(t, func() bool { return p.Stats().Stage("read").Lag == 0 })
+	rig.Eventually(t, func() bool { return p.Stats().Stage("read").Lag == 0 })
 }
 
 func TestOffsetOutOfRangeStops(t *testing.T) {
@@ -111,13 +112,13 @@ func TestOffsetOutOfRangeStops(t *testing.T) {
 			f.Produce(f.topic, kafkatest.Numbered(10, 1)...)
 			f.deleteBefore(5)
 			f.Commit(f.group, f.topic, offsets{0: committed})
-			var got seen
+			var got rig.Seen
 
-			err := f.run(read(f.finite()), consume(got.add))
+			err := f.Run(read(f.finite()), consume(got.Add))
 
 			require.ErrorIs(t, err, kerr.OffsetOutOfRange)
 			assert.ErrorContains(t, err, "reset the group's offset")
-			assert.Empty(t, got.all())
+			assert.Empty(t, got.All())
 			assert.Equal(t, offsets{0: committed}, f.committed())
 		})
 	}
@@ -127,7 +128,7 @@ func TestNewGroupStartsAtTheEarliestOffset(t *testing.T) {
 	f := setUp(t, 1)
 	f.Produce(f.topic, kafkatest.Numbered(10, 1)...)
 	f.deleteBefore(5)
-	assert.Equal(t, numbers(5, 10), f.rest())
+	assert.Equal(t, rig.Numbers(5, 10), f.rest())
 }
 
 func TestStartAtEndSkipsOnlyOnce(t *testing.T) {
@@ -135,13 +136,13 @@ func TestStartAtEndSkipsOnlyOnce(t *testing.T) {
 	f.Produce(f.topic, kafkatest.Records("old")...)
 	config := f.finite()
 	config.StartAtEnd = true
-	var got seen
+	var got rig.Seen
 
-	require.NoError(t, f.run(read(config), consume(got.add)))
+	require.NoError(t, f.Run(read(config), consume(got.Add)))
 	f.Produce(f.topic, kafkatest.Records("new")...)
-	require.NoError(t, f.run(read(config), consume(got.add)))
+	require.NoError(t, f.Run(read(config), consume(got.Add)))
 
-	assert.Equal(t, []string{"new"}, got.values())
+	assert.Equal(t, []string{"new"}, got.Values())
 }
 
 func TestSeveralTopics(t *testing.T) {
@@ -151,11 +152,11 @@ func TestSeveralTopics(t *testing.T) {
 	f.Produce(other, kafkatest.Records("b")...)
 	config := f.finite()
 	config.Topics = append(config.Topics, other)
-	var got seen
+	var got rig.Seen
 
-	require.NoError(t, f.run(read(config), consume(got.add)))
+	require.NoError(t, f.Run(read(config), consume(got.Add)))
 
-	assert.ElementsMatch(t, []string{"a", "b"}, got.values())
+	assert.ElementsMatch(t, []string{"a", "b"}, got.Values())
 	assert.Equal(t, offsets{0: 1}, f.Committed(f.group, other))
 }
 
@@ -164,27 +165,27 @@ func TestPatternFindsLaterTopics(t *testing.T) {
 	f.Produce(f.topic, kafkatest.Records("unmatched")...)
 	config := f.sourceConfig(kgo.MetadataMaxAge(100 * time.Millisecond))
 	config.Topics, config.Pattern = nil, "^"+regexp.QuoteMeta(f.topic)+"-"
-	var got seen
-	p := f.start(read(config), consume(got.add))
-	f.awaitOutage(p, "no topic matches")
+	var got rig.Seen
+	p := f.Start(read(config), consume(got.Add))
+	f.AwaitOutage(p, "no topic matches")
 
 	for i, name := range []string{"a", "b"} {
 		f.CreateTopic(f.topic+"-"+name, 1)
 		f.Produce(f.topic+"-"+name, kafkatest.Records(name)...)
-		got.await(t, i+1)
+		got.Await(t, i+1)
 	}
 
-	require.NoError(t, f.stop(p))
-	assert.Equal(t, []string{"a", "b"}, got.values())
+	require.NoError(t, f.Stop(p))
+	assert.Equal(t, []string{"a", "b"}, got.Values())
 }
 
 func TestMissingSourceTopic(t *testing.T) {
 	f := setUp(t, 1)
 	f.topic = kafkatest.Name("missing")
-	require.ErrorContains(t, f.run(read(f.finite()), consume(new(seen).add)), "does not exist")
+	require.ErrorContains(t, f.Run(read(f.finite()), consume(new(rig.Seen).Add)), "does not exist")
 
-	p := f.start(read(f.sourceConfig()), consume(new(seen).add))
-	f.awaitOutage(p, `topic "`+f.topic+`" does not exist`)
+	p := f.Start(read(f.sourceConfig()), consume(new(rig.Seen).Add))
+	f.AwaitOutage(p, `topic "`+f.topic+`" does not exist`)
 	f.CreateTopic(f.topic, 1)
 	f.Produce(f.topic, kafkatest.Records("a")...)
 	f.awaitCommitted(offsets{0: 1})
@@ -195,14 +196,14 @@ func TestCaughtUpLeavesLaterRecords(t *testing.T) {
 	f.Produce(f.topic, kafkatest.Numbered(6, 3)...)
 	f.Commit(f.group, f.topic, offsets{2: 2})
 	hold, held := holdAll()
-	p := f.join(read(f.finite()), consume(hold))
+	p := f.Join(read(f.finite()), consume(hold))
 
 	f.Produce(f.topic, kafkatest.Numbered(8, 4)...)
 	for range 4 {
-		receive(t, held).Ack()
+		rig.Receive(t, held).Ack()
 	}
 
-	require.NoError(t, f.wait(p))
+	require.NoError(t, f.Wait(p))
 	assert.Empty(t, held)
 	assert.Equal(t, offsets{0: 2, 1: 2, 2: 2}, f.committed())
 	assert.Len(t, f.rest(), 8)
@@ -242,29 +243,29 @@ func TestCaughtUpOnLogsThatEndWithoutARecord(t *testing.T) {
 
 func TestCaughtUpWaitsForAnotherMemberAndTakesOver(t *testing.T) {
 	f := setUp(t, 2)
-	var got seen
-	idle := f.join(read(f.sourceConfig()), consume(got.add))
+	var got rig.Seen
+	idle := f.Join(read(f.sourceConfig()), consume(got.Add))
 	idle.Pause()
 	f.Produce(f.topic, kafkatest.Numbered(10, 2)...)
 
-	p := f.start(read(f.finite()), consume(got.add))
-	eventually(t, func() bool { return len(f.committed()) == 1 })
+	p := f.Start(read(f.finite()), consume(got.Add))
+	rig.Eventually(t, func() bool { return len(f.committed()) == 1 })
 	assert.True(t, p.Health().Live, "ended although a partition is unread")
-	require.NoError(t, f.stop(idle))
+	require.NoError(t, f.Stop(idle))
 
-	require.NoError(t, f.wait(p))
-	assert.ElementsMatch(t, numbers(0, 10), got.values())
+	require.NoError(t, f.Wait(p))
+	assert.ElementsMatch(t, rig.Numbers(0, 10), got.Values())
 	assert.Equal(t, offsets{0: 5, 1: 5}, f.committed())
 }
 
 func TestCaughtUpMembersEndTogether(t *testing.T) {
 	f := setUp(t, 4)
 	f.Produce(f.topic, kafkatest.Numbered(1000, 4)...)
-	var got seen
-	a, b := f.start(read(f.finite()), consume(got.add)), f.start(read(f.finite()), consume(got.add))
+	var got rig.Seen
+	a, b := f.Start(read(f.finite()), consume(got.Add)), f.Start(read(f.finite()), consume(got.Add))
 
-	require.NoError(t, f.wait(a))
+	require.NoError(t, f.Wait(a))
 	assert.Equal(t, f.Ends(f.topic), f.committed())
-	require.NoError(t, f.wait(b))
-	assert.Len(t, slices.Compact(slices.Sorted(slices.Values(got.values()))), 1000)
+	require.NoError(t, f.Wait(b))
+	assert.Len(t, slices.Compact(slices.Sorted(slices.Values(got.Values()))), 1000)
 }

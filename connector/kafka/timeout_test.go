@@ -14,6 +14,7 @@ import (
 
 	"github.com/braid-go/braid/ack"
 	"github.com/braid-go/braid/connector"
+	"github.com/braid-go/braid/connector/internal/rig"
 	"github.com/braid-go/braid/connector/memory"
 	"github.com/braid-go/braid/internal/kafkatest"
 )
@@ -24,11 +25,11 @@ func TestTimeoutsNeitherDeadLetterNorRepeat(t *testing.T) {
 			f := setUp(t, 1)
 			var link kafkatest.Link
 			to, letters := f.Topic(1), memory.NewTopic("letters")
-			p := f.join(read(f.sourceConfig()),
+			p := f.Join(read(f.sourceConfig()),
 				write(in, f.sink(to, link.Option())).Concurrency(workers).Timeout(50*time.Millisecond).DeadLetter(letters.Sink()))
 			link.SwallowProduceReplies()
 			f.Produce(f.topic, kafkatest.Numbered(10, 1)...)
-			eventually(t, func() bool {
+			rig.Eventually(t, func() bool {
 				s := p.Stats().Stage("write")
 				return link.Swallowed() && s.Retried+s.DeadLettered > 0
 			})
@@ -38,7 +39,7 @@ func TestTimeoutsNeitherDeadLetterNorRepeat(t *testing.T) {
 
 			f.awaitCommitted(offsets{0: 10})
 			assert.Empty(t, letters.Values())
-			assert.ElementsMatch(t, numbers(0, 10), kafkatest.Values(f.Read(to)))
+			assert.ElementsMatch(t, rig.Numbers(0, 10), kafkatest.Values(f.Read(to)))
 		})
 	}
 }
@@ -79,9 +80,9 @@ func TestWriteAfterAnInterruptedOne(t *testing.T) {
 			ctx, interrupt := context.WithCancel(f.Context())
 			result := make(chan error)
 			go func() { result <- w.Write(ctx, f.writes("a", "b", "c")) }()
-			eventually(t, link.Swallowed)
+			rig.Eventually(t, link.Swallowed)
 			interrupt()
-			assert.True(t, ack.IsUnavailable(receive(t, result)))
+			assert.True(t, ack.IsUnavailable(rig.Receive(t, result)))
 			assert.True(t, ack.IsUnavailable(w.Write(ctx, f.writes(test.next...))))
 
 			link.Cut()
@@ -121,5 +122,5 @@ func TestAFiniteSourceDoesNotWaitForNewRecords(t *testing.T) {
 	config := f.finite()
 	config.Options = nil
 
-	require.NoError(t, f.run(read(config), consume(new(seen).add)))
+	require.NoError(t, f.Run(read(config), consume(new(rig.Seen).Add)))
 }

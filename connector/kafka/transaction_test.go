@@ -16,6 +16,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/braid-go/braid/ack"
+	"github.com/braid-go/braid/connector/internal/rig"
 	"github.com/braid-go/braid/internal/kafkatest"
 	"github.com/braid-go/braid/topology"
 )
@@ -33,23 +34,23 @@ func TestExactlyOnceAcrossCutConnections(t *testing.T) {
 	f := setUp(t, 3)
 	to := f.Topic(3)
 	var link kafkatest.Link
-	p := f.join(copying(f.sourceConfig(link.Option(), kgo.TransactionTimeout(2*time.Second)), through(pass), to)...)
+	p := f.Join(copying(f.sourceConfig(link.Option(), kgo.TransactionTimeout(2*time.Second)), through(pass), to)...)
 	stop := f.flow(3)
 	for i := range 4 {
 		before := f.committed()[0]
-		eventually(t, func() bool { return f.committed()[0] > before })
+		rig.Eventually(t, func() bool { return f.committed()[0] > before })
 		if i%2 == 0 {
 			link.SwallowProduceReplies()
-			eventually(t, link.Swallowed)
+			rig.Eventually(t, link.Swallowed)
 		}
 		if link.Cut(); i == 3 {
-			f.awaitOutage(p, "")
+			f.AwaitOutage(p, "")
 		}
 		link.Restore()
 	}
 	stop()
 	f.assertCopied(to)
-	require.NoError(t, f.stop(p))
+	require.NoError(t, f.Stop(p))
 }
 
 func TestExactlyOnceAcrossABrokerRestart(t *testing.T) {
@@ -64,17 +65,17 @@ func TestExactlyOnceAcrossABrokerRestart(t *testing.T) {
 	defer client.Close()
 	require.NoError(t, client.ProduceSync(t.Context(), kafkatest.Numbered(10, 1)...).FirstErr())
 
-	f := &fixture{Cluster: &kafkatest.Cluster{Brokers: first.ListenAddrs()}, t: t, topic: topic, group: kafkatest.Name("group")}
+	f := &fixture{Cluster: &kafkatest.Cluster{Brokers: first.ListenAddrs()}, Pipelines: rig.New(t), t: t, topic: topic, group: kafkatest.Name("group")}
 	g := gateAt("5")
-	p := f.start(copying(f.sourceConfig(), through(g.handle), to)...)
-	eventually(t, func() bool { return p.Stats().Stage("write").Succeeded == 5 })
+	p := f.Start(copying(f.sourceConfig(), through(g.handle), to)...)
+	rig.Eventually(t, func() bool { return p.Stats().Stage("write").Succeeded == 5 })
 	first.Close()
 	close(g.open)
-	f.awaitOutage(p, "")
+	f.AwaitOutage(p, "")
 
 	f.Cluster = kafkatest.NewFake(t, dir, kfake.Ports(port))
 	f.assertCopied(to)
-	require.NoError(t, f.stop(p))
+	require.NoError(t, f.Stop(p))
 }
 
 func TestFencedProducerIsReplaced(t *testing.T) {
@@ -83,10 +84,10 @@ func TestFencedProducerIsReplaced(t *testing.T) {
 			f := setUp(t, 1)
 			f.Produce(f.topic, kafkatest.Records("0", "1", "dropped")...)
 			to, g := f.Topic(1), gateAt(held)
-			p := f.start(copying(f.sourceConfig(kgo.InstanceID("one")), topology.Filter("hold", in, out, func(m msg) bool {
+			p := f.Start(copying(f.sourceConfig(kgo.InstanceID("one")), topology.Filter("hold", in, out, func(m msg) bool {
 				return g.handle(t.Context(), m) == nil && string(m.Payload) != "dropped"
 			}), to)...)
-			receive(t, g.reached)
+			rig.Receive(t, g.reached)
 			f.Await(to, map[string]int{"1": 1, "dropped": 2}[held])
 
 			_, _, err := f.Client(kgo.TransactionalID(f.group + "-one-writes")).ProducerID(f.Context())
@@ -94,7 +95,7 @@ func TestFencedProducerIsReplaced(t *testing.T) {
 			close(g.open)
 
 			f.awaitCommitted(offsets{0: 3})
-			require.NoError(t, f.stop(p))
+			require.NoError(t, f.Stop(p))
 			assert.Equal(t, []string{"0", "1"}, f.output(to))
 		})
 	}
@@ -108,7 +109,7 @@ func TestStaticMemberAbortsWhatItsPredecessorLeftOpen(t *testing.T) {
 	require.NoError(t, killed.ProduceSync(f.Context(), kafkatest.Records("a")...).FirstErr())
 	f.Produce(f.topic, kafkatest.Records("a")...)
 
-	f.start(copying(f.sourceConfig(kgo.InstanceID("one")), through(pass), to)...)
+	f.Start(copying(f.sourceConfig(kgo.InstanceID("one")), through(pass), to)...)
 	f.assertCopied(to)
 }
 
@@ -119,7 +120,7 @@ func TestExpelledMemberCommitsNothing(t *testing.T) {
 	eager := kgo.Balancers(kgo.RangeBalancer()) // A cooperative member sends a heartbeat soon after it joins.
 	unaware := f.sourceConfig(eager, kgo.HeartbeatInterval(time.Minute), kgo.SessionTimeout(3*time.Minute), kgo.TransactionTimeout(time.Minute))
 	unaware.RevokeTimeout = time.Minute
-	zombie := f.start(copying(unaware, through(g.handle), to)...)
+	zombie := f.Start(copying(unaware, through(g.handle), to)...)
 	f.Await(to, 5)
 	groups, err := f.Admin.DescribeGroups(f.Context(), f.group)
 	require.NoError(t, err)
@@ -128,12 +129,12 @@ func TestExpelledMemberCommitsNothing(t *testing.T) {
 	_, err = leave.RequestWith(f.Context(), f.Client())
 	require.NoError(t, err)
 
-	f.start(copying(f.sourceConfig(eager), through(pass), to)...)
+	f.Start(copying(f.sourceConfig(eager), through(pass), to)...)
 	f.awaitCommitted(offsets{0: 10})
 	close(g.open)
-	eventually(t, func() bool { return zombie.Stats().Stage("write").Succeeded >= 10 })
+	rig.Eventually(t, func() bool { return zombie.Stats().Stage("write").Succeeded >= 10 })
 
-	require.NoError(t, f.stop(zombie))
+	require.NoError(t, f.Stop(zombie))
 	f.assertCopied(to)
 }
 
@@ -157,13 +158,13 @@ func TestUnknownResultOfACommitIsLookedUp(t *testing.T) {
 			})
 			handle, ended := outcomes()
 
-			require.NoError(t, f.run(copying(f.finite(), through(handle), to)...))
+			require.NoError(t, f.Run(copying(f.finite(), through(handle), to)...))
 
 			f.assertCopied(to)
 			if !committed {
-				assert.Equal(t, ack.Abandoned, receive(t, ended).Status)
+				assert.Equal(t, ack.Abandoned, rig.Receive(t, ended).Status)
 			}
-			assert.Equal(t, ack.Succeeded, receive(t, ended).Status)
+			assert.Equal(t, ack.Succeeded, rig.Receive(t, ended).Status)
 			assert.Empty(t, ended)
 		})
 	}
@@ -177,5 +178,5 @@ func TestRefusedTransactionalIDStopsThePipeline(t *testing.T) {
 		resp.ErrorCode = kerr.TransactionalIDAuthorizationFailed.Code
 		return resp, nil, true
 	})
-	assert.ErrorIs(t, f.run(copying(f.sourceConfig(), through(pass), f.Topic(1))...), kerr.TransactionalIDAuthorizationFailed)
+	assert.ErrorIs(t, f.Run(copying(f.sourceConfig(), through(pass), f.Topic(1))...), kerr.TransactionalIDAuthorizationFailed)
 }

@@ -27,7 +27,7 @@ func TestTheCommitCarriesTheWatermarkAndStaysBehindOpenWindows(t *testing.T) {
 		for _, s := range seconds {
 			f.Produce(f.topic, &kgo.Record{Key: []byte("k"), Value: []byte("v"), Timestamp: dawn.Add(s * time.Second)})
 		}
-		require.NoError(t, f.run(read(f.finite()),
+		require.NoError(t, f.Run(read(f.finite()),
 			topology.Aggregate("count", in, counts, topology.Windows[[]byte]{Size: 10 * time.Second, Grace: 5 * time.Second, Late: late, Idle: time.Millisecond},
 				func(n int, _ []byte) int { return n + 1 }),
 			topology.Consume("counts", counts, func(_ context.Context, m message.Message[topology.Windowed[int]]) error {
@@ -47,11 +47,11 @@ func TestTheCommitCarriesTheWatermarkAndStaysBehindOpenWindows(t *testing.T) {
 
 func TestAPairStopsRatherThanGuessWhenItSharesATopic(t *testing.T) {
 	f := setUp(t, 2)
-	f.join(read(f.sourceConfig()), consume(func(context.Context, msg) error { return nil }))
+	f.Join(read(f.sourceConfig()), consume(func(context.Context, msg) error { return nil }))
 
 	pairs, rest := topology.NewChannel[topology.Paired[[]byte, []byte]]("pairs"), topology.NewChannel[topology.Unpaired[[]byte, []byte]]("rest")
 	text, lefts := func(b []byte) string { return string(b) }, f.Topic(1)
-	p := f.join(read(f.sourceConfig()),
+	p := f.Join(read(f.sourceConfig()),
 		topology.Read("lefts", kafka.NewSource(kafka.SourceConfig{Brokers: f.Brokers, Topics: []string{lefts}, Group: kafkatest.Name("group")}), codec.Bytes(), out),
 		topology.Pair("pair", out, in, pairs, topology.Pairing[[]byte, []byte]{Left: text, Right: text, Within: 2 * time.Second, Unpaired: rest}),
 		topology.Write("pairs", pairs, codec.JSON[topology.Paired[[]byte, []byte]](), f.sink(lefts)),
@@ -59,7 +59,7 @@ func TestAPairStopsRatherThanGuessWhenItSharesATopic(t *testing.T) {
 			return fmt.Errorf("it guessed")
 		}))
 	f.Produce(lefts, kafkatest.Records("alone")...)
-	assert.ErrorContains(t, f.wait(p), `another instance reads part of source "read"`)
+	assert.ErrorContains(t, f.Wait(p), `another instance reads part of source "read"`)
 }
 
 func TestAFiniteMemberWithOpenWindowsDoesNotWaitForTheOthersCommits(t *testing.T) {
@@ -67,12 +67,12 @@ func TestAFiniteMemberWithOpenWindowsDoesNotWaitForTheOthersCommits(t *testing.T
 	f.Produce(f.topic, &kgo.Record{Partition: 0, Key: []byte("a"), Value: []byte("v")}, &kgo.Record{Partition: 1, Key: []byte("b"), Value: []byte("v")})
 	counts, late := topology.NewChannel[topology.Windowed[int]]("counts"), topology.NewChannel[[]byte]("late")
 	member := func(config kafka.SourceConfig) *pipeline.Pipeline {
-		return f.start(read(config),
+		return f.Start(read(config),
 			topology.Aggregate("count", in, counts, topology.Windows[[]byte]{Size: time.Hour, Late: late}, func(n int, _ []byte) int { return n + 1 }),
 			topology.Consume("counts", counts, func(context.Context, message.Message[topology.Windowed[int]]) error { return nil }),
 			topology.Consume("late", late, func(context.Context, msg) error { return nil }))
 	}
 	require.NoError(t, member(f.sourceConfig()).WaitReady(f.Context()))
-	require.NoError(t, f.wait(member(f.finite())))
+	require.NoError(t, f.Wait(member(f.finite())))
 	assert.Zero(t, f.committed()[0]+f.committed()[1])
 }

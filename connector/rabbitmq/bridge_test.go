@@ -27,8 +27,8 @@ func TestAnAMQPMessageSurvivesKafka(t *testing.T) {
 	sink, source := kafkaTopic(t)
 	f.Publish(from, rabbitmq.RichPublishing())
 
-	f.finish(f.start(read(f.source(from)), write(in, sink)), 1)
-	require.NoError(t, f.run(read(source), write(in, f.sink(to))))
+	f.finish(f.Start(read(f.source(from)), write(in, sink)), 1)
+	require.NoError(t, f.Run(read(source), write(in, f.sink(to))))
 
 	assert.Equal(t, rabbitmq.RichPublishing(), publishing(f.Take(to, 1)[0]))
 }
@@ -43,9 +43,9 @@ func TestAKafkaRecordSurvivesRabbitMQ(t *testing.T) {
 	first.Append(want)
 	first.Close()
 
-	require.NoError(t, f.run(read(first.Source()), write(in, sink)))
-	require.NoError(t, f.run(read(source), write(in, f.sink(queue))))
-	f.finish(f.start(read(f.source(queue)), write(in, last.Sink())), 1)
+	require.NoError(t, f.Run(read(first.Source()), write(in, sink)))
+	require.NoError(t, f.Run(read(source), write(in, f.sink(queue))))
+	f.finish(f.Start(read(f.source(queue)), write(in, last.Sink())), 1)
 
 	got := last.Records()[0]
 	got.Origin = message.Origin{}

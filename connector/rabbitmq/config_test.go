@@ -50,12 +50,12 @@ func TestAMalformedURLIsNotQuoted(t *testing.T) {
 func TestARefusedLoginStopsThePipelineAndHidesThePassword(t *testing.T) {
 	f := setUp(t)
 	var log bytes.Buffer
-	f.config.Logger = slog.New(slog.NewTextHandler(&log, nil))
+	f.Config.Logger = slog.New(slog.NewTextHandler(&log, nil))
 	u, err := url.Parse(f.URL)
 	require.NoError(t, err)
 	u.User = url.UserPassword("braid-nobody", secret)
 
-	err = f.run(read(rabbitmq.NewSource(rabbitmq.SourceConfig{URL: u.String(), Queue: "q"})), collect(nil))
+	err = f.Run(read(rabbitmq.NewSource(rabbitmq.SourceConfig{URL: u.String(), Queue: "q"})), collect(nil))
 
 	require.ErrorIs(t, err, amqp.ErrCredentials)
 	assert.NotContains(t, err.Error()+log.String(), secret)
@@ -66,12 +66,12 @@ func TestSASLSettingsOutliveAConnection(t *testing.T) {
 	uri, err := amqp.ParseURI(f.URL)
 	require.NoError(t, err)
 	link := new(linktest.Link)
-	p := f.join(read(rabbitmq.NewSource(rabbitmq.SourceConfig{
+	p := f.Join(read(rabbitmq.NewSource(rabbitmq.SourceConfig{
 		URL: f.URL, Queue: f.Queue(nil), Dial: link.Dial, Client: amqp.Config{SASL: []amqp.Authentication{uri.PlainAuth()}},
 	})), collect(nil))
 
 	link.Cut()
-	f.awaitOutage(p, "rabbitmq")
+	f.AwaitOutage(p, "rabbitmq")
 	link.Restore()
 	f.awaitReady(p)
 }

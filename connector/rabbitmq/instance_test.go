@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/braid-go/braid/connector/internal/rig"
 	"github.com/braid-go/braid/connector/rabbitmq"
 	"github.com/braid-go/braid/internal/linktest"
 	"github.com/braid-go/braid/internal/rabbittest"
@@ -48,15 +49,15 @@ func TestEveryInstanceGetsEveryMessageFromItsStart(t *testing.T) {
 	assert.True(t, source.Info().EveryInstance)
 	early, late := make(chan msg, 10), make(chan msg, 10)
 
-	first := f.join(read(source), collect(early))
+	first := f.Join(read(source), collect(early))
 	f.broadcast(config.Queue, "a")
-	second := f.join(read(source), collect(late))
+	second := f.Join(read(source), collect(late))
 	f.broadcast(config.Queue, "b")
 
-	assert.Equal(t, "a", string(receive(t, early).Payload))
-	assert.Equal(t, "b", string(receive(t, early).Payload))
-	assert.Equal(t, "b", string(receive(t, late).Payload))
-	require.NoError(t, errors.Join(f.stop(first), f.stop(second)))
+	assert.Equal(t, "a", string(rig.Receive(t, early).Payload))
+	assert.Equal(t, "b", string(rig.Receive(t, early).Payload))
+	assert.Equal(t, "b", string(rig.Receive(t, late).Payload))
+	require.NoError(t, errors.Join(f.Stop(first), f.Stop(second)))
 	assert.False(t, f.broadcast(config.Queue, "c"), "no queue is left")
 }
 
@@ -66,13 +67,13 @@ func TestAnInstancesQueueOutlastsItsConnection(t *testing.T) {
 	config := f.everyInstance()
 	config.Dial = link.Dial
 	got := make(chan msg, 10)
-	p := f.join(read(rabbitmq.NewSource(config)), collect(got))
+	p := f.Join(read(rabbitmq.NewSource(config)), collect(got))
 
 	link.Cut()
-	f.awaitOutage(p, "rabbitmq at")
+	f.AwaitOutage(p, "rabbitmq at")
 	f.broadcast(config.Queue, "meanwhile")
 	link.Restore()
-	assert.Equal(t, "meanwhile", string(receive(t, got).Payload))
+	assert.Equal(t, "meanwhile", string(rig.Receive(t, got).Payload))
 }
 
 func TestTheQueueOfAnInstanceThatHasGoneExpires(t *testing.T) {
@@ -80,10 +81,10 @@ func TestTheQueueOfAnInstanceThatHasGoneExpires(t *testing.T) {
 	var link linktest.Link
 	config := f.everyInstance()
 	config.Dial, config.Declare.Queues[0].Args = link.Dial, amqp.Table{"x-expires": 1000}
-	f.join(read(rabbitmq.NewSource(config)), collect(make(chan msg, rabbittest.Patience/rabbittest.Tick)))
+	f.Join(read(rabbitmq.NewSource(config)), collect(make(chan msg, rabbittest.Patience/rabbittest.Tick)))
 
 	link.Cut()
-	f.await(func() bool { return !f.broadcast(config.Queue, "anyone?") })
+	rig.Eventually(f.t, func() bool { return !f.broadcast(config.Queue, "anyone?") })
 }
 
 func TestEveryInstanceNeedsABindingAndRoomForItsSuffix(t *testing.T) {

@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/braid-go/braid/connector/internal/rig"
 	"github.com/braid-go/braid/connector/memory"
 	"github.com/braid-go/braid/connector/rabbitmq"
 	"github.com/braid-go/braid/internal/rabbittest"
@@ -52,10 +53,10 @@ func testTLS(t *testing.T, f *fixture, port int, roots *x509.CertPool) {
 	url := fmt.Sprint("amqps://guest:guest@127.0.0.1:", port)
 	trusting := &tls.Config{RootCAs: roots, ServerName: "localhost"}
 
-	err := f.run(read(rabbitmq.NewSource(rabbitmq.SourceConfig{URL: url, Queue: from})), collect(nil))
+	err := f.Run(read(rabbitmq.NewSource(rabbitmq.SourceConfig{URL: url, Queue: from})), collect(nil))
 	require.ErrorAs(t, err, new(*tls.CertificateVerificationError))
 
-	f.finish(f.start(
+	f.finish(f.Start(
 		read(rabbitmq.NewSource(rabbitmq.SourceConfig{URL: url, Queue: from, TLS: trusting})),
 		write(in, rabbitmq.NewSink(rabbitmq.SinkConfig{URL: url, RoutingKey: to, TLS: trusting})),
 	), 100)
@@ -64,7 +65,7 @@ func testTLS(t *testing.T, f *fixture, port int, roots *x509.CertPool) {
 
 func testTooLarge(t *testing.T, f *fixture) {
 	queue, letters := f.Queue(nil), memory.NewTopic("letters")
-	require.NoError(t, f.run(
+	require.NoError(t, f.Run(
 		read(numbers(20).Source()),
 		steer(func(m msg) msg {
 			if string(m.Payload) == "7" {
@@ -76,7 +77,7 @@ func testTooLarge(t *testing.T, f *fixture) {
 	))
 
 	assert.Equal(t, []string{"7"}, letters.Values())
-	assert.Equal(t, slices.Delete(rabbittest.Numbers(20), 7, 8), firsts(f.Drain(queue)))
+	assert.Equal(t, slices.Delete(rabbittest.Numbers(20), 7, 8), rig.Firsts(f.Drain(queue)))
 }
 
 func testAlarm(t *testing.T, f *fixture, node *rabbittest.Node) {
@@ -85,33 +86,33 @@ func testAlarm(t *testing.T, f *fixture, node *rabbittest.Node) {
 	node.Ctl("set_vm_memory_high_watermark", "0")
 
 	// A write that times out under the alarm is repeated, and is not skipped.
-	patient := f.start(read(numbers(1).Source()), write(in, f.sink(patientQueue)).Timeout(time.Second).Skip())
-	f.awaitOutage(patient, "blocked")
-	f.await(func() bool { return stats(patient, "write").Retried > 1 })
+	patient := f.Start(read(numbers(1).Source()), write(in, f.sink(patientQueue)).Timeout(time.Second).Skip())
+	f.AwaitOutage(patient, "blocked")
+	rig.Eventually(f.t, func() bool { return patient.Stats().Stage("write").Retried > 1 })
 
 	// These are more than the socket's buffers take, so the publish itself hangs.
 	large := memory.NewTopic("large")
 	large.Append(slices.Repeat([]message.Record{{Value: make([]byte, maxMessageSize)}}, 16)...)
-	f.config.DrainTimeout = time.Millisecond
-	hasty := f.start(read(large.Source()), write(in, f.sink(hastyQueue)))
-	f.awaitOutage(hasty, "blocked")
-	assert.ErrorContains(t, f.stop(hasty), "unknown")
+	f.Config.DrainTimeout = time.Millisecond
+	hasty := f.Start(read(large.Source()), write(in, f.sink(hastyQueue)))
+	f.AwaitOutage(hasty, "blocked")
+	assert.ErrorContains(t, f.Stop(hasty), "unknown")
 	assert.Zero(t, large.Committed())
 
-	f.finish(f.start(read(f.source(full)), consume(func(context.Context, msg) error { return nil })), 3000)
+	f.finish(f.Start(read(f.source(full)), consume(func(context.Context, msg) error { return nil })), 3000)
 	assert.Zero(t, f.Ready(full))
 
 	node.Ctl("set_vm_memory_high_watermark", "0.4")
-	require.NoError(t, f.wait(patient))
-	assert.Zero(t, stats(patient, "write").Skipped)
-	assert.Equal(t, []string{"0"}, firsts(f.Drain(patientQueue)))
+	require.NoError(t, f.Wait(patient))
+	assert.Zero(t, patient.Stats().Stage("write").Skipped)
+	assert.Equal(t, []string{"0"}, rig.Firsts(f.Drain(patientQueue)))
 }
 
 func testKilled(t *testing.T, f *fixture, node *rabbittest.Node) {
 	from, to := f.Queue(nil), f.Queue(nil)
 	f.Fill(from, 3000)
 	halfway, killed, last := make(chan struct{}, 10), make(chan struct{}), make(chan struct{}, 10)
-	p := f.start(read(f.source(from)), steer(func(m msg) msg {
+	p := f.Start(read(f.source(from)), steer(func(m msg) msg {
 		switch string(m.Payload) {
 		case "1500":
 			halfway <- struct{}{}
@@ -122,26 +123,26 @@ func testKilled(t *testing.T, f *fixture, node *rabbittest.Node) {
 		return m
 	}), write(out, f.sink(to)))
 
-	receive(t, halfway)
+	rig.Receive(t, halfway)
 	node.Service("kill")
 	close(killed)
-	f.awaitOutage(p, "rabbitmq")
+	f.AwaitOutage(p, "rabbitmq")
 	node.Service("start")
-	receive(t, last)
+	rig.Receive(t, last)
 
-	require.NoError(t, f.stop(p))
-	assert.Equal(t, rabbittest.Numbers(3000), firsts(f.Drain(to)))
+	require.NoError(t, f.Stop(p))
+	assert.Equal(t, rabbittest.Numbers(3000), rig.Firsts(f.Drain(to)))
 }
 
 func testRestartedEmpty(t *testing.T, f *fixture, node *rabbittest.Node) {
 	from, to := f.Name(), f.Name()
-	p := f.join(
+	p := f.Join(
 		read(rabbitmq.NewSource(rabbitmq.SourceConfig{URL: f.URL, Queue: from, Declare: declared(from)})),
 		write(in, rabbitmq.NewSink(rabbitmq.SinkConfig{URL: f.URL, RoutingKey: to, Declare: declared(to)})),
 	)
 
 	node.Service("down")
-	f.awaitOutage(p, "rabbitmq")
+	f.AwaitOutage(p, "rabbitmq")
 	node.Service("up")
 	f.awaitReady(p)
 	f.Fill(from, 10)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/braid-go/braid/codec"
 	"github.com/braid-go/braid/connector"
+	"github.com/braid-go/braid/connector/internal/rig"
 	"github.com/braid-go/braid/connector/kafka"
 	"github.com/braid-go/braid/connector/memory"
 	"github.com/braid-go/braid/connector/rabbitmq"
@@ -42,31 +43,31 @@ func TestAPairOfKafkaAndRabbitMQAcknowledgesBothOrNeither(t *testing.T) {
 	f := setUp(t)
 	queue := f.Queue(nil)
 	sink, numbers := kafkaTopic(t)
-	require.NoError(t, f.run(read(memory.Of("numbers", "7").Source()), write(in, sink)))
+	require.NoError(t, f.Run(read(memory.Of("numbers", "7").Source()), write(in, sink)))
 	f.Publish(queue, amqp.Publishing{Body: []byte("seven")})
 
 	refused := errors.New("refused")
-	require.ErrorIs(t, f.run(pairWith(numbers, f.source(queue), time.Hour, func(context.Context, couple) error { return refused })...), refused)
+	require.ErrorIs(t, f.Run(pairWith(numbers, f.source(queue), time.Hour, func(context.Context, couple) error { return refused })...), refused)
 
 	pairs := make(chan couple, 1)
-	p := f.start(pairWith(numbers, f.source(queue), time.Hour, func(_ context.Context, m couple) error {
+	p := f.Start(pairWith(numbers, f.source(queue), time.Hour, func(_ context.Context, m couple) error {
 		pairs <- m
 		return nil
 	})...)
-	m := receive(t, pairs)
+	m := rig.Receive(t, pairs)
 	f.finish(p, 1)
 	assert.Equal(t, topology.Paired[int, []byte]{Key: "k", Left: 7, Right: []byte("seven")}, m.Payload)
 	_, fromKafka := metadata.Get[kafka.Incoming](m)
 	_, fromQueue := metadata.Get[rabbitmq.Incoming](m)
 	assert.True(t, fromKafka && fromQueue, "it has the metadata of both")
-	assert.EqualValues(t, 1, stats(p, "numbers").Committed)
+	assert.EqualValues(t, 1, p.Stats().Stage("numbers").Committed)
 	assert.Zero(t, f.Ready(queue))
 }
 
 func TestAPairStopsRatherThanGuessWhenItSharesAQueue(t *testing.T) {
 	f := setUp(t)
 	queue := f.Queue(nil)
-	f.join(read(f.source(queue)), collect(make(chan msg)))
-	err := f.run(pairWith(memory.Of("numbers", "7").Source(), f.source(queue), 2*time.Second, func(context.Context, couple) error { return nil })...)
+	f.Join(read(f.source(queue)), collect(make(chan msg)))
+	err := f.Run(pairWith(memory.Of("numbers", "7").Source(), f.source(queue), 2*time.Second, func(context.Context, couple) error { return nil })...)
 	assert.ErrorContains(t, err, `another instance reads part of source "read"`)
 }

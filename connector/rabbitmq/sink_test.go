@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/braid-go/braid/codec"
+	"github.com/braid-go/braid/connector/internal/rig"
 	"github.com/braid-go/braid/connector/memory"
 	"github.com/braid-go/braid/connector/rabbitmq"
 	"github.com/braid-go/braid/internal/linktest"
@@ -43,7 +44,7 @@ func TestOnlyTheFaultyMessagesFail(t *testing.T) {
 		"80": {rabbitmq.Target{RoutingKey: "bound"}.Merge(rabbitmq.Target{RoutingKey: "other"}), "differ"},
 	}
 
-	require.NoError(t, f.run(
+	require.NoError(t, f.Run(
 		read(numbers(100).Source()),
 		steer(func(m msg) msg {
 			if fault, ok := faults[string(m.Payload)]; ok {
@@ -75,7 +76,7 @@ func TestAReturnIsToldFromItsLookalikes(t *testing.T) {
 		Bindings:  []rabbitmq.Binding{{Exchange: queue, Queue: queue, Args: amqp.Table{"colour": "red"}}},
 	}})
 
-	require.NoError(t, f.run(read(source.Source()), write(in, sink).DeadLetter(letters.Sink())))
+	require.NoError(t, f.Run(read(source.Source()), write(in, sink).DeadLetter(letters.Sink())))
 
 	require.Len(t, letters.Records(), 1)
 	colour, _ := letters.Records()[0].Headers.Get("colour")
@@ -88,7 +89,7 @@ func TestDeadLettersIgnoreTheTarget(t *testing.T) {
 	letters, failed := f.Queue(nil), topology.NewChannel[topology.Failed[[]byte]]("failed")
 	bodies := topology.NewChannel[[]byte]("bodies")
 
-	require.NoError(t, f.run(
+	require.NoError(t, f.Run(
 		read(numbers(1).Source()),
 		steer(func(m msg) msg { return m.Replace(rabbitmq.Target{RoutingKey: "braid-nowhere"}) }),
 		topology.Consume("handle", out, failOn("0")).DeadLetterTo(failed),
@@ -103,27 +104,27 @@ func TestConnectionCutHalfway(t *testing.T) {
 	f := setUp(t)
 	queue, source, link := f.Queue(nil), numbers(10_000), new(linktest.Link)
 	link.SwallowReplies(func(request []byte) bool { return bytes.Contains(request, []byte("5000")) })
-	p := f.start(read(source.Source()), write(in, rabbitmq.NewSink(rabbitmq.SinkConfig{URL: f.URL, RoutingKey: queue, Dial: link.Dial})))
+	p := f.Start(read(source.Source()), write(in, rabbitmq.NewSink(rabbitmq.SinkConfig{URL: f.URL, RoutingKey: queue, Dial: link.Dial})))
 
-	f.await(link.Swallowed)
+	rig.Eventually(f.t, link.Swallowed)
 	link.Cut()
-	f.awaitOutage(p, "rabbitmq")
+	f.AwaitOutage(p, "rabbitmq")
 	link.Restore()
 
-	require.NoError(t, f.wait(p))
-	assert.EqualValues(t, 10_000, stats(p, "write").Succeeded)
-	assert.ElementsMatch(t, rabbittest.Numbers(10_000), firsts(f.Drain(queue)))
+	require.NoError(t, f.Wait(p))
+	assert.EqualValues(t, 10_000, p.Stats().Stage("write").Succeeded)
+	assert.ElementsMatch(t, rabbittest.Numbers(10_000), rig.Firsts(f.Drain(queue)))
 }
 
 func TestFullQueueIsWaitedOut(t *testing.T) {
 	f := setUp(t)
 	queue := f.Queue(amqp.Table{"x-max-length": 5, "x-overflow": "reject-publish"})
-	p := f.start(read(numbers(8).Source()), write(in, f.sink(queue)).Skip())
+	p := f.Start(read(numbers(8).Source()), write(in, f.sink(queue)).Skip())
 
-	f.awaitOutage(p, "full")
+	f.AwaitOutage(p, "full")
 	got := rabbittest.Bodies(f.Take(queue, 8))
 
-	require.NoError(t, f.wait(p))
+	require.NoError(t, f.Wait(p))
 	assert.ElementsMatch(t, rabbittest.Numbers(8), got)
 }
 
@@ -132,7 +133,7 @@ func TestPropertiesAndTypedHeadersCarryOver(t *testing.T) {
 	from, to := f.Queue(nil), f.Queue(nil)
 	f.Publish(from, rabbitmq.RichPublishing(), amqp.Publishing{UserId: "guest", Headers: amqp.Table{"CC": []any{to + "-copy"}}})
 
-	f.finish(f.start(read(f.source(from)), write(in, f.sink(to))), 2)
+	f.finish(f.Start(read(f.source(from)), write(in, f.sink(to))), 2)
 
 	got := f.Take(to, 2)
 	assert.Equal(t, rabbitmq.RichPublishing(), publishing(got[0]))

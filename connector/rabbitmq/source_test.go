@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/braid-go/braid/ack"
+	"github.com/braid-go/braid/connector/internal/rig"
 	"github.com/braid-go/braid/connector/rabbitmq"
 	"github.com/braid-go/braid/internal/rabbittest"
 	"github.com/braid-go/braid/metadata"
@@ -35,7 +36,7 @@ func TestQueueToQueue(t *testing.T) {
 			from, to := f.Queue(amqp.Table{"x-queue-type": kind}), f.Queue(amqp.Table{"x-queue-type": kind})
 			f.Fill(from, 3000)
 
-			f.finish(f.start(read(f.source(from)), write(in, f.sink(to))), 3000)
+			f.finish(f.Start(read(f.source(from)), write(in, f.sink(to))), 3000)
 
 			got := f.Take(to, 3000)
 			assert.Equal(t, rabbittest.Numbers(3000), rabbittest.Bodies(got))
@@ -50,7 +51,7 @@ func TestFailureAcknowledgesOnlyWhatCameBefore(t *testing.T) {
 	queue := f.Queue(nil)
 	f.Fill(queue, 10)
 
-	require.ErrorIs(t, f.run(read(f.source(queue)), consume(failOn("6"))), errRefused)
+	require.ErrorIs(t, f.Run(read(f.source(queue)), consume(failOn("6"))), errRefused)
 
 	assert.Equal(t, []string{"6", "7", "8", "9"}, rabbittest.Bodies(f.Take(queue, 4)))
 }
@@ -61,7 +62,7 @@ func TestRedeliveriesAreCounted(t *testing.T) {
 			f := setUp(t)
 			queue := f.Name()
 			var counts []int
-			p := f.join(
+			p := f.Join(
 				read(rabbitmq.NewSource(rabbitmq.SourceConfig{
 					URL: f.URL, Queue: queue, RequeueDelay: time.Millisecond,
 					Declare: rabbitmq.Declarations{Queues: []rabbitmq.Queue{{Name: queue, Quorum: kind == "quorum"}}},
@@ -89,7 +90,7 @@ func TestOthersPassAMessageThatWaitsToBeRequeued(t *testing.T) {
 	f.Fill(queue, 100)
 	source := rabbitmq.NewSource(rabbitmq.SourceConfig{URL: f.URL, Queue: queue, Prefetch: 5, RequeueDelay: time.Hour})
 
-	f.finish(f.start(read(source), consume(failOn("3")).Redeliver()), 100)
+	f.finish(f.Start(read(source), consume(failOn("3")).Redeliver()), 100)
 
 	assert.Equal(t, []string{"3"}, rabbittest.Bodies(f.Take(queue, 1)))
 	assert.Zero(t, f.Ready(queue))
@@ -100,7 +101,7 @@ func TestDeadLetterKeepsPropertiesAndDoesNotExpire(t *testing.T) {
 	queue, letters := f.Queue(nil), f.Queue(nil)
 	f.Publish(queue, amqp.Publishing{Body: []byte("bad"), MessageId: "id", Expiration: "3600000", Headers: amqp.Table{"n": int16(7)}})
 
-	f.finish(f.start(read(f.source(queue)), consume(failOn("bad")).DeadLetter(f.sink(letters))), 1)
+	f.finish(f.Start(read(f.source(queue)), consume(failOn("bad")).DeadLetter(f.sink(letters))), 1)
 
 	letter := f.Take(letters, 1)[0]
 	assert.Equal(t, "id", letter.MessageId)
@@ -115,7 +116,7 @@ func TestUnroutableDeadLetterLeavesTheMessage(t *testing.T) {
 	queue := f.Queue(nil)
 	f.Fill(queue, 1)
 
-	err := f.run(read(f.source(queue)), consume(failOn("0")).DeadLetter(f.sink(f.Name())))
+	err := f.Run(read(f.source(queue)), consume(failOn("0")).DeadLetter(f.sink(f.Name())))
 
 	assert.ErrorContains(t, err, "NO_ROUTE")
 	assert.Len(t, f.Take(queue, 1), 1)
@@ -133,10 +134,10 @@ func TestStaleAcksNeverReachTheNewChannel(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := setUp(t)
-			f.config.DrainTimeout = time.Millisecond
+			f.Config.DrainTimeout = time.Millisecond
 			queue, conns, held := f.Queue(nil), make(chan net.Conn, 10), make(chan *ack.Staged, 20)
 			f.Fill(queue, 10)
-			p := f.start(
+			p := f.Start(
 				read(rabbitmq.NewSource(rabbitmq.SourceConfig{
 					URL: f.URL, Queue: queue,
 					Dial: func(ctx context.Context, network, address string) (net.Conn, error) {
@@ -152,20 +153,20 @@ func TestStaleAcksNeverReachTheNewChannel(t *testing.T) {
 			)
 			ten := func() (acks []*ack.Staged) {
 				for range 10 {
-					acks = append(acks, receive(t, held))
+					acks = append(acks, rig.Receive(t, held))
 				}
 				return acks
 			}
 
 			stale := ten()
-			require.NoError(t, lose(receive(t, conns)))
+			require.NoError(t, lose(rig.Receive(t, conns)))
 			fresh := ten()
 			for _, s := range append(stale, fresh[0]) {
 				s.Ack()
 			}
-			f.await(func() bool { return stats(p, "read").Committed > 0 })
+			rig.Eventually(f.t, func() bool { return p.Stats().Stage("read").Committed > 0 })
 
-			assert.Error(t, f.stop(p))
+			assert.Error(t, f.Stop(p))
 			assert.Equal(t, rabbittest.Numbers(10)[1:], rabbittest.Bodies(f.Take(queue, 9)))
 		})
 	}
@@ -181,26 +182,26 @@ func TestDeletedQueue(t *testing.T) {
 	t.Run("is declared again", func(t *testing.T) {
 		f := setUp(t)
 		queue, got := f.Name(), make(chan msg, 1)
-		f.join(read(rabbitmq.NewSource(rabbitmq.SourceConfig{URL: f.URL, Queue: queue, Declare: declared(queue)})), collect(got))
+		f.Join(read(rabbitmq.NewSource(rabbitmq.SourceConfig{URL: f.URL, Queue: queue, Declare: declared(queue)})), collect(got))
 
 		remove(f, queue)
 		f.AwaitConsumer(queue)
 		f.Fill(queue, 1)
-		receive(t, got)
+		rig.Receive(t, got)
 	})
 	t.Run("is waited for", func(t *testing.T) {
 		f := setUp(t)
 		queue, got := f.Queue(nil), make(chan msg, 1)
-		p := f.join(read(f.source(queue)), collect(got))
+		p := f.Join(read(f.source(queue)), collect(got))
 
 		remove(f, queue)
-		f.awaitOutage(p, queue)
+		f.AwaitOutage(p, queue)
 		f.Do(func(ch *amqp.Channel) error {
 			_, err := ch.QueueDeclare(queue, true, false, false, false, nil)
 			return err
 		})
 		f.Fill(queue, 1)
-		receive(t, got)
+		rig.Receive(t, got)
 		f.awaitReady(p)
 	})
 }
@@ -209,7 +210,7 @@ func TestConflictingDeclarationStopsThePipeline(t *testing.T) {
 	f := setUp(t)
 	queue := f.Queue(amqp.Table{"x-max-length": 5})
 
-	err := f.run(read(rabbitmq.NewSource(rabbitmq.SourceConfig{URL: f.URL, Queue: queue, Declare: declared(queue)})), collect(nil))
+	err := f.Run(read(rabbitmq.NewSource(rabbitmq.SourceConfig{URL: f.URL, Queue: queue, Declare: declared(queue)})), collect(nil))
 
 	assert.ErrorContains(t, err, "x-max-length")
 }

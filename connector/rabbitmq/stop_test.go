@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/braid-go/braid/connector/internal/rig"
 	"github.com/braid-go/braid/connector/rabbitmq"
 	"github.com/braid-go/braid/internal/linktest"
 	"github.com/braid-go/braid/internal/rabbittest"
@@ -18,12 +19,12 @@ import (
 func TestStopWhileDiallingIsRefused(t *testing.T) {
 	f, link := offline(t, "127.0.0.1"), new(linktest.Link)
 	link.Cut()
-	p := f.start(read(rabbitmq.NewSource(rabbitmq.SourceConfig{URL: f.URL, Queue: "q", Dial: link.Dial})), collect(nil))
+	p := f.Start(read(rabbitmq.NewSource(rabbitmq.SourceConfig{URL: f.URL, Queue: "q", Dial: link.Dial})), collect(nil))
 
-	f.awaitOutage(p, "refused")
+	f.AwaitOutage(p, "refused")
 
 	assert.NotContains(t, p.Health().Reason, secret)
-	assert.NoError(t, f.stop(p))
+	assert.NoError(t, f.Stop(p))
 }
 
 func TestStopWhileTheBrokerDoesNotGreet(t *testing.T) {
@@ -31,13 +32,13 @@ func TestStopWhileTheBrokerDoesNotGreet(t *testing.T) {
 	require.NoError(t, err)
 	defer l.Close()
 	f := offline(t, l.Addr().String()+"/?connection_timeout=3600000")
-	p := f.start(read(f.source("q")), collect(nil))
+	p := f.Start(read(f.source("q")), collect(nil))
 
 	conn, err := l.Accept()
 	require.NoError(t, err)
 	defer conn.Close()
 
-	assert.NoError(t, f.stop(p))
+	assert.NoError(t, f.Stop(p))
 }
 
 func TestStopFinishesOrReturnsTheRunningMessage(t *testing.T) {
@@ -47,9 +48,9 @@ func TestStopFinishesOrReturnsTheRunningMessage(t *testing.T) {
 			queue, letters, began, release := f.Queue(nil), f.Queue(nil), make(chan struct{}), make(chan struct{})
 			f.Fill(queue, 1)
 			if !finishes {
-				f.config.DrainTimeout = time.Millisecond
+				f.Config.DrainTimeout = time.Millisecond
 			}
-			p := f.start(read(f.source(queue)), consume(func(ctx context.Context, _ msg) error {
+			p := f.Start(read(f.source(queue)), consume(func(ctx context.Context, _ msg) error {
 				close(began)
 				select {
 				case <-release:
@@ -58,12 +59,12 @@ func TestStopFinishesOrReturnsTheRunningMessage(t *testing.T) {
 				return ctx.Err()
 			}).DeadLetter(f.sink(letters)))
 
-			receive(t, began)
+			rig.Receive(t, began)
 			if p.Stop(); finishes {
 				close(release)
-				require.NoError(t, f.wait(p))
+				require.NoError(t, f.Wait(p))
 			} else {
-				require.Error(t, f.wait(p))
+				require.Error(t, f.Wait(p))
 				f.Take(queue, 1)
 			}
 			assert.Zero(t, f.Ready(queue)+f.Ready(letters))
@@ -73,28 +74,28 @@ func TestStopFinishesOrReturnsTheRunningMessage(t *testing.T) {
 
 func TestStopWhileAConfirmationIsSwallowed(t *testing.T) {
 	f := setUp(t)
-	f.config.DrainTimeout = time.Millisecond
+	f.Config.DrainTimeout = time.Millisecond
 	from, to, link := f.Queue(nil), f.Queue(nil), new(linktest.Link)
 	link.SwallowReplies(func(request []byte) bool { return bytes.Contains(request, []byte(to)) })
 	f.Fill(from, 3)
-	p := f.start(read(f.source(from)), write(in, rabbitmq.NewSink(rabbitmq.SinkConfig{URL: f.URL, RoutingKey: to, Dial: link.Dial})))
+	p := f.Start(read(f.source(from)), write(in, rabbitmq.NewSink(rabbitmq.SinkConfig{URL: f.URL, RoutingKey: to, Dial: link.Dial})))
 
-	f.await(link.Swallowed)
+	rig.Eventually(f.t, link.Swallowed)
 
-	assert.ErrorContains(t, f.stop(p), "unknown")
+	assert.ErrorContains(t, f.Stop(p), "unknown")
 	assert.Equal(t, rabbittest.Numbers(3), rabbittest.Bodies(f.Take(from, 3)))
 }
 
 func TestStopWhileTheBrokerIsOutOfReach(t *testing.T) {
 	f := setUp(t)
-	f.config.DrainTimeout = time.Millisecond
+	f.Config.DrainTimeout = time.Millisecond
 	from, link := f.Queue(nil), new(linktest.Link)
-	p := f.join(read(f.source(from)), write(in, rabbitmq.NewSink(rabbitmq.SinkConfig{URL: f.URL, RoutingKey: f.Queue(nil), Dial: link.Dial})))
+	p := f.Join(read(f.source(from)), write(in, rabbitmq.NewSink(rabbitmq.SinkConfig{URL: f.URL, RoutingKey: f.Queue(nil), Dial: link.Dial})))
 
 	link.Cut()
 	f.Fill(from, 3)
-	f.awaitOutage(p, "rabbitmq")
+	f.AwaitOutage(p, "rabbitmq")
 
-	assert.ErrorContains(t, f.stop(p), "unknown")
+	assert.ErrorContains(t, f.Stop(p), "unknown")
 	assert.Equal(t, rabbittest.Numbers(3), rabbittest.Bodies(f.Take(from, 3)))
 }
