@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -51,8 +52,31 @@ type Binding struct {
 	Args amqp.Table
 }
 
+// clone returns a copy whose arguments are fit to send.
 func (d Declarations) clone() Declarations {
-	return Declarations{slices.Clone(d.Exchanges), slices.Clone(d.Queues), slices.Clone(d.Bindings)}
+	d = Declarations{slices.Clone(d.Exchanges), slices.Clone(d.Queues), slices.Clone(d.Bindings)}
+	for i, e := range d.Exchanges {
+		d.Exchanges[i].Args = widen(e.Args)
+	}
+	for i, q := range d.Queues {
+		d.Queues[i].Args = widen(q.Args)
+	}
+	for i, b := range d.Bindings {
+		d.Bindings[i].Args = widen(b.Args)
+	}
+	return d
+}
+
+// widen copies arguments, with an int64 for each int that needs one. The client would
+// send only its low 32 bits.
+func widen(args amqp.Table) amqp.Table {
+	args = maps.Clone(args)
+	for name, arg := range args {
+		if n, ok := arg.(int); ok && (n < math.MinInt32 || n > math.MaxInt32) {
+			args[name] = int64(n)
+		}
+	}
+	return args
 }
 
 func (d Declarations) check(f *faults) {
@@ -62,6 +86,9 @@ func (d Declarations) check(f *faults) {
 			if f.checkName(field+" has a name that", name); name == "" {
 				f.addf("%s lacks a name", field)
 			}
+		}
+		for name := range args {
+			f.checkName(field+".Args has a name that", name)
 		}
 		if err := args.Validate(); err != nil {
 			f.addf("%s.Args: %v", field, err)

@@ -25,8 +25,7 @@ const (
 	maxShortString = 255
 )
 
-// DialFunc opens a network connection, as [net.Dialer.DialContext] does.
-type DialFunc func(ctx context.Context, network, address string) (net.Conn, error)
+type dialFunc = func(ctx context.Context, network, address string) (net.Conn, error)
 
 // endpoint is the part of the configuration that sources and sinks share.
 type endpoint struct {
@@ -34,7 +33,7 @@ type endpoint struct {
 	address string
 	timeout time.Duration
 	client  amqp.Config
-	dial    DialFunc
+	dial    dialFunc
 	declare Declarations
 }
 
@@ -56,7 +55,7 @@ func (f *faults) checkName(field, name string) {
 
 func (f *faults) err() error { return errors.Join(f.errs...) }
 
-func newEndpoint(f *faults, rawURL string, secure *tls.Config, dial DialFunc, client amqp.Config, declare Declarations) *endpoint {
+func newEndpoint(f *faults, rawURL string, secure *tls.Config, dial dialFunc, client amqp.Config, declare Declarations) *endpoint {
 	if dial == nil {
 		dial = new(net.Dialer).DialContext
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/braid-go/braid/codec"
 	"github.com/braid-go/braid/connector/rabbitmq"
 	"github.com/braid-go/braid/message"
+	"github.com/braid-go/braid/metadata"
 	"github.com/braid-go/braid/topology"
 )
 
@@ -36,4 +37,13 @@ func Example() {
 	)
 	fmt.Println(err)
 	// Output: <nil>
+}
+
+func ExampleTarget() {
+	m := message.New("order")
+	m = m.Replace(rabbitmq.Target{Exchange: "audit", RoutingKey: "order.refused", Properties: rabbitmq.Properties{Priority: 5}})
+
+	target, _ := metadata.Get[rabbitmq.Target](m)
+	fmt.Println(target)
+	// Output: exchange="audit" routing-key="order.refused"
 }

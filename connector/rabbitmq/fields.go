@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -78,6 +79,9 @@ func split(field any) (text, shape any) {
 	case []byte:
 		return base64.StdEncoding.EncodeToString(field), shapeBytes
 	case time.Time:
+		if year := field.UTC().Year(); year < 0 || year > 9999 { // as when a publisher gives milliseconds
+			return strconv.FormatInt(field.Unix(), 10), "timestamp"
+		}
 		return field.UTC().Format(time.RFC3339), "timestamp"
 	case amqp.Decimal:
 		return fmt.Sprintf("%de-%d", field.Value, field.Scale), "decimal"
@@ -141,6 +145,9 @@ func parseScalar(text, shape string) (any, error) {
 		b, err := base64.StdEncoding.DecodeString(text)
 		return string(b), err
 	case "timestamp":
+		if seconds, err := strconv.ParseInt(text, 10, 64); err == nil {
+			return time.Unix(seconds, 0), nil
+		}
 		t, err := time.Parse(time.RFC3339, text)
 		return t.Local(), err // as the client has it
 	case "decimal":
@@ -199,4 +206,25 @@ func fieldSize(field any) int {
 		}
 	}
 	return size
+}
+
+// The client closes its connection when a delivery's headers exceed these.
+const maxDepth, maxElements = 32, 8192
+
+// readable reports whether the client would take a field at that depth of the headers.
+// A message that it would not take blocks its queue for every source.
+func readable(field any, depth int) bool {
+	switch field := field.(type) {
+	case []any:
+		return depth <= maxDepth && len(field) <= maxElements &&
+			!slices.ContainsFunc(field, func(element any) bool { return !readable(element, depth+1) })
+	case amqp.Table:
+		for _, element := range field {
+			if !readable(element, depth+1) {
+				return false
+			}
+		}
+		return depth <= maxDepth && len(field) <= maxElements
+	}
+	return true
 }

@@ -50,8 +50,10 @@ func (in Incoming) String() string { return fmt.Sprintf("%s@%d", in.Queue, in.De
 
 func incoming(queue string, d *amqp.Delivery) Incoming {
 	count := 1
-	if earlier, _ := d.Headers[headerDeliveryCount].(int64); d.Redelivered {
-		count += max(int(earlier), 1)
+	if d.Redelivered {
+		failed, _ := d.Headers[headerDeliveryCount].(int64)
+		acquired, _ := d.Headers[headerAcquiredCount].(int64)
+		count += int(max(failed, acquired, 1))
 	}
 	return Incoming{
 		Queue: queue, Exchange: d.Exchange, RoutingKey: d.RoutingKey,

@@ -61,6 +61,8 @@ func (m *outgoing) build(exchange string, w *connector.Write, frameSize int) {
 		m.answer(errTargetsDiffer)
 	case max(len(m.exchange), len(m.routingKey)) > maxShortString:
 		m.answer(fmt.Errorf("the exchange or the routing key is longer than %d bytes", maxShortString))
+	case !readable(table, 0):
+		m.answer(fmt.Errorf("the headers nest more than %d deep, or have a table or an array of more than %d", maxDepth, maxElements))
 	case frameSize > 0 && size > room:
 		m.answer(fmt.Errorf("the key and headers take %d bytes, and the connection's frames have room for %d", size, room))
 	}

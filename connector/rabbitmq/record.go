@@ -26,13 +26,16 @@ const (
 // The broker-neutral headers that hold what AMQP has and a record lacks, besides
 // those of textProperties.
 const (
-	headerTypes      = "amqp-types" // the shapes of the headers that are not strings, as JSON
-	headerPriority   = "amqp-priority"
-	headerExpiration = "amqp-expiration"
+	headerTypes       = "amqp-types" // the shapes of the headers that are not strings, as JSON
+	headerContentType = "content-type"
+	headerPriority    = "amqp-priority"
+	headerExpiration  = "amqp-expiration"
 )
 
 const (
+	// A quorum queue counts earlier deliveries in these. From RabbitMQ 4.3 only the second counts them all.
 	headerDeliveryCount = "x-delivery-count"
+	headerAcquiredCount = "x-acquired-count"
 	// headerCause marks a dead letter.
 	headerCause = "braid-error"
 	// maxExpiration is the longest time to live that the broker takes: ten years, in milliseconds.
@@ -41,7 +44,7 @@ const (
 
 // textProperties names the header of each property in [Properties.texts].
 var textProperties = [...]string{
-	"content-type", "amqp-content-encoding", "amqp-correlation-id", "amqp-reply-to",
+	headerContentType, "amqp-content-encoding", "amqp-correlation-id", "amqp-reply-to",
 	"amqp-message-id", "amqp-type", "amqp-app-id", headerExpiration,
 }
 
@@ -93,7 +96,11 @@ func positive(text []byte, limit uint64) (uint64, bool) {
 
 // private reports whether an AMQP header is about the delivery, and no header of the record.
 func private(name string) bool {
-	return name == headerKey || name == headerNull || name == headerNanos || name == headerOrder || name == headerDeliveryCount
+	switch name {
+	case headerKey, headerNull, headerNanos, headerOrder, headerDeliveryCount, headerAcquiredCount:
+		return true
+	}
+	return false
 }
 
 // fitsTable reports whether a record's header may be an AMQP header. The broker
@@ -127,7 +134,11 @@ func toHeaders(table amqp.Table, p Properties) (headers message.Headers) {
 			continue
 		}
 		value, shape := formatField(field)
-		if headers = append(headers, message.Header{Key: name, Value: value}); shape != nil {
+		h := message.Header{Key: name, Value: value}
+		if shape == nil && name == headerContentType && new(Properties).take(h) {
+			shape = shapeString // or it would come back as the property
+		}
+		if headers = append(headers, h); shape != nil {
 			shapes[name] = shape
 		}
 	}
@@ -192,17 +203,29 @@ func fromHeaders(headers message.Headers) (table amqp.Table, p Properties) {
 		shapes = nil
 	}
 	_, deadLetter := headers.Get(headerCause)
+	typed := -1 // A content-type that has a shape is a field. If another follows, that is the property.
+	if shapes[headerContentType] != nil {
+		typed = slices.IndexFunc(headers, func(h message.Header) bool { return h.Key == headerContentType })
+	}
 
 	table = make(amqp.Table, len(headers)+1)
 	order, seen, implied := make([]any, len(headers)), map[string]bool{}, slices.IsSortedFunc(headers, byName)
 	for i, h := range slices.Backward(headers) { // Of those with one name, the last counts.
 		order[i] = h.Key
+		if i == typed {
+			table[h.Key] = parseField(h.Value, shapes[h.Key])
+			continue
+		}
 		switch {
 		case seen[h.Key] || !fitsTable(h.Key):
 			order[i], implied = []any{h.Key, parseField(h.Value, nil)}, false
 		case h.Key == headerTypes && len(shapes) > 0: // The fields' own types say it.
 		case h.Key == headerExpiration && deadLetter, !p.take(h):
-			table[h.Key] = parseField(h.Value, shapes[h.Key])
+			if h.Key == headerContentType && typed >= 0 { // The field has its place.
+				order[i], implied = []any{h.Key, parseField(h.Value, nil)}, false
+			} else {
+				table[h.Key] = parseField(h.Value, shapes[h.Key])
+			}
 		}
 		seen[h.Key] = true
 	}

@@ -85,3 +85,36 @@ func TestRecordsSurviveTheAMQPForm(t *testing.T) {
 		})
 	}
 }
+
+func TestTheBrokersCountsStayWithTheDelivery(t *testing.T) {
+	in := incoming("q", &amqp.Delivery{Redelivered: true, Headers: amqp.Table{"x-delivery-count": int64(1), "x-acquired-count": int64(4)}})
+	assert.Equal(t, 5, in.DeliveryCount)
+	assert.Empty(t, toRecord(&in, nil).Headers)
+}
+
+// FuzzHeaders takes headers from anywhere to AMQP and back.
+func FuzzHeaders(f *testing.F) {
+	f.Add(`{"a":["int8",{"t":"timestamp"}]}`, "a", []byte(`["1",{"t":"99999999999999"}]`), "b", []byte("2"))
+	f.Add(`{"content-type":"string"}`, "content-type", []byte("x"), "content-type", []byte("y"))
+	f.Add(`{"d":"decimal","f":"float32"}`, "f", []byte("1e3"), "d", []byte("-1e-2"))
+	f.Add("", headerOrder, []byte{}, headerPriority, []byte("7"))
+	f.Fuzz(func(t *testing.T, types, name1 string, value1 []byte, name2 string, value2 []byte) {
+		want := message.Headers{{Key: name1, Value: value1}, {Key: name2, Value: value2}}
+		if name1 != headerTypes && name2 != headerTypes {
+			assert.Equal(t, want, toHeaders(fromHeaders(want)), "untyped headers")
+		}
+
+		table, p := fromHeaders(append(want, header(headerTypes, types)))
+		require.NoError(t, table.Validate())
+		again, q := fromHeaders(toHeaders(table, p))
+		assert.Equal(t, p, q)
+		delete(table, headerOrder)
+		for name, field := range table {
+			if name != headerTypes {
+				wantValue, wantShape := formatField(field)
+				value, shape := formatField(again[name])
+				assert.Equal(t, []any{wantValue, wantShape}, []any{value, shape}, name)
+			}
+		}
+	})
+}

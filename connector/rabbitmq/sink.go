@@ -3,6 +3,7 @@ package rabbitmq
 import (
 	"context"
 	"crypto/tls"
+	"net"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
@@ -27,7 +28,7 @@ type SinkConfig struct {
 	// TLS replaces the default settings of an amqps:// URL.
 	TLS *tls.Config
 	// Dial replaces the default dialer.
-	Dial DialFunc
+	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 	// Client configures the client: SASL, heartbeats and the like. Its Recovery
 	// and Dial are refused.
 	Client amqp.Config
@@ -36,11 +37,11 @@ type SinkConfig struct {
 // Sink publishes persistent messages in order, and counts each as written when the
 // broker has confirmed it and has not returned it.
 //
-// A message that reaches no queue, names a missing exchange or is too large fails
-// alone and permanently. An outage, an alarm or a full queue fails no message: the
-// sink waits, and the pipeline is not ready meanwhile. What was unconfirmed when a
-// channel closed is published again, so it may arrive twice. A refused right stops
-// the pipeline.
+// A message that reaches no queue, targets a missing exchange or is too large fails
+// alone and permanently. An outage, an alarm, a full queue or the lack of the sink's
+// own exchange fails no message: the sink waits, and the pipeline is not ready
+// meanwhile. What was unconfirmed when a channel closed is published again, so it may
+// arrive twice. A refused right stops the pipeline.
 type Sink struct {
 	endpoint             *endpoint
 	exchange, routingKey string

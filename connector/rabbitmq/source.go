@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/tls"
 	"math"
+	"net"
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -40,7 +41,7 @@ type SourceConfig struct {
 	// TLS replaces the default settings of an amqps:// URL.
 	TLS *tls.Config
 	// Dial replaces the default dialer.
-	Dial DialFunc
+	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 	// Client configures the client: SASL, heartbeats and the like. Its Recovery
 	// and Dial are refused.
 	Client amqp.Config

@@ -123,7 +123,8 @@ func (w *writer) report(batch []connector.Write, messages []outgoing, cause erro
 		switch {
 		case !m.answered:
 			err = cause
-		case errors.Is(err, errNacked):
+		// The sink's own exchange is no message's fault.
+		case errors.Is(err, errNacked), replyCode(err) == amqp.NotFound && m.exchange == w.exchange:
 			err = w.endpoint.outage(err)
 		case err != nil:
 			batch[i].Err = ack.Permanent(err)
