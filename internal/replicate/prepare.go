@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"strconv"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -17,7 +16,7 @@ const (
 )
 
 // inherited are the settings that a new destination takes from the source.
-var inherited = []string{"cleanup.policy", "retention.ms", "retention.bytes", "delete.retention.ms", sizeLimit}
+var inherited = []string{"cleanup.policy", "retention.ms", "retention.bytes", "delete.retention.ms", "min.compaction.lag.ms", sizeLimit}
 
 // prepare makes sure that the destination can hold an exact copy of the source.
 func prepare(ctx context.Context, from, to *side, config Config) error {
@@ -44,7 +43,7 @@ func prepare(ctx context.Context, from, to *side, config Config) error {
 	if have < needed {
 		return fmt.Errorf("%v has too few partitions, %d for the source's %d: add partitions, or name another topic", to, have, needed)
 	}
-	return checkSettings(ctx, from, to, config.Logger)
+	return checkSettings(ctx, from, to, config)
 }
 
 func checkClusters(ctx context.Context, from, to *side, exactlyOnce bool) error {
@@ -82,7 +81,7 @@ func createLike(ctx context.Context, from, to *side, partitions int32) error {
 
 // checkSettings checks as much as it is allowed to read: the right to copy a
 // topic does not include the right to see its settings.
-func checkSettings(ctx context.Context, from, to *side, logger *slog.Logger) error {
+func checkSettings(ctx context.Context, from, to *side, config Config) error {
 	source, sourceErr := from.settings(ctx)
 	destination, destinationErr := to.settings(ctx)
 	for _, err := range []error{sourceErr, destinationErr} {
@@ -97,8 +96,12 @@ func checkSettings(ctx context.Context, from, to *side, logger *slog.Logger) err
 	if limit, err := strconv.Atoi(destination[sizeLimit]); err == nil && limit < needed {
 		return fmt.Errorf("%v would refuse the source's largest records: raise its %s from %d to %d", to, sizeLimit, limit, needed)
 	}
+	if kept := destination.retention(); sourceErr == nil && kept < source.retention() && (config.MaxAge == 0 || kept < config.MaxAge) {
+		return fmt.Errorf("%v would delete records older than %v as soon as they are copied, since they keep their timestamps: "+
+			"raise its retention.ms to the source's, or leave such records out with a maximum age", to, kept)
+	}
 	if err := cmp.Or(destinationErr, sourceErr); err != nil {
-		logger.Warn("the destination's size limit and timestamp type were not fully checked", "error", err)
+		config.Logger.Warn("the destination's size limit, timestamp type and retention were not fully checked", "error", err)
 	}
 	return nil
 }

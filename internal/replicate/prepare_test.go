@@ -7,6 +7,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -24,7 +25,7 @@ func TestMissingDestinationIsCreatedLikeTheSource(t *testing.T) {
 	t.Parallel()
 	inherited := []string{
 		"cleanup.policy=compact,delete", "retention.ms=123456789", "retention.bytes=987654321",
-		"delete.retention.ms=3600000", "max.message.bytes=3000000",
+		"delete.retention.ms=3600000", "min.compaction.lag.ms=7200000", "max.message.bytes=3000000",
 	}
 	j := newJob(t, 5, append(inherited, "message.timestamp.type=LogAppendTime")...)
 	large := &kgo.Record{Topic: j.From.Topic, Key: []byte("k"), Value: bytes.Repeat([]byte("x"), 2_000_000)}
@@ -52,6 +53,7 @@ func TestUnfitDestinationIsRefusedBeforeAnythingIsCopied(t *testing.T) {
 		settings   []string
 	}{
 		"too few partitions, 1 for the source's 2":       {1, nil},
+		"would delete records older than 1h0m0s":         {2, []string{"retention.ms=3600000"}},
 		"would rewrite timestamps":                       {2, []string{"message.timestamp.type=LogAppendTime"}},
 		"raise its max.message.bytes from 1000 to 50000": {2, []string{"max.message.bytes=1000"}},
 	} {
@@ -65,6 +67,15 @@ func TestUnfitDestinationIsRefusedBeforeAnythingIsCopied(t *testing.T) {
 			assert.Empty(t, j.committed())
 		})
 	}
+}
+
+func TestShorterRetentionIsFineWithinTheMaximumAge(t *testing.T) {
+	t.Parallel()
+	j := newJob(t, 1, "retention.ms=-1")
+	j.To.Topic, j.MaxAge = j.to.Topic(1, "retention.ms=3600000"), time.Hour
+	j.produce(kafkatest.Records("a")...)
+	require.NoError(t, j.run())
+	j.assertExactCopy()
 }
 
 func TestDestinationMayHaveMorePartitions(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net"
 	"slices"
 	"strconv"
@@ -114,6 +115,15 @@ func (s *side) partitions(ctx context.Context) (int32, error) {
 
 // settings are a topic's configuration in effect, with the broker's defaults.
 type settings map[string]string
+
+// retention returns the age at which records are deleted, which is the greatest there is if none are known to be.
+func (s settings) retention() time.Duration {
+	millis, err := strconv.ParseInt(s["retention.ms"], 10, 64)
+	if err != nil || millis < 0 || millis > math.MaxInt64/int64(time.Millisecond) || !strings.Contains(s["cleanup.policy"], "delete") {
+		return math.MaxInt64
+	}
+	return time.Duration(millis) * time.Millisecond
+}
 
 func (s *side) settings(ctx context.Context) (settings, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
