@@ -70,14 +70,19 @@ func (c cluster) reach(ctx context.Context) error {
 	return nil
 }
 
-// describe returns the metadata of the topics, or of all if none is named. It
-// fails if one that is named does not exist.
-func (c cluster) describe(ctx context.Context, topics ...string) ([]kmsg.MetadataResponseTopic, error) {
+func metadataRequest(topics []string) *kmsg.MetadataRequest {
 	req := kmsg.NewPtrMetadataRequest()
-	req.AllowAutoTopicCreation, _ = c.OptValue(kgo.AllowAutoTopicCreation).(bool)
 	for _, topic := range topics {
 		req.Topics = append(req.Topics, kmsg.MetadataRequestTopic{Topic: &topic})
 	}
+	return req
+}
+
+// describe returns the metadata of the topics, or of all if none is named. It
+// fails if one that is named does not exist.
+func (c cluster) describe(ctx context.Context, topics ...string) ([]kmsg.MetadataResponseTopic, error) {
+	req := metadataRequest(topics)
+	req.AllowAutoTopicCreation, _ = c.OptValue(kgo.AllowAutoTopicCreation).(bool)
 	resp, err := ask[*kmsg.MetadataResponse](ctx, c, req)
 	if err != nil {
 		return nil, fmt.Errorf("look up topics: %w", err)
@@ -180,6 +185,9 @@ func (c cluster) committed(ctx context.Context, group string, partitions iter.Se
 	resp, err := ask[*kmsg.OffsetFetchResponse](ctx, c, req)
 	if err == nil {
 		err = kerr.ErrorForCode(resp.ErrorCode)
+	}
+	if errors.Is(err, kerr.GroupIDNotFound) { // Some brokers say so of a group that has never committed.
+		return nil, nil
 	}
 	if err != nil {
 		return nil, fmt.Errorf("fetch the offsets of group %q: %w", group, err)

@@ -11,7 +11,7 @@
 // An option that would defeat a guarantee is a fault that topology.New reports.
 //
 // Each message from a source carries [Incoming] metadata. Its key, headers and
-// timestamp carry over to a sink, unless a [Target] changes them.
+// timestamp carry over to a sink, unless a message.Target changes them.
 package kafka
 
 // system is the connector's name in origins and descriptions.

@@ -136,8 +136,14 @@ func (e *epochs) touched() (moved []*partition) {
 }
 
 func (e *epochs) endOrWarn(patience context.Context) {
-	if err := e.end(patience); err != nil && e.cluster.Context().Err() == nil {
+	err := e.end(patience)
+	if err != nil && e.cluster.Context().Err() == nil {
 		e.feed.Logger().Warn("a transaction was not committed, so its records will be delivered again", "error", err)
+	}
+	if errors.Is(err, errTimedOut) { // The same records may time out for ever.
+		e.health.set(ofEpochs, err)
+	} else {
+		e.health.set(ofEpochs, nil)
 	}
 }
 
@@ -266,6 +272,7 @@ func (e *epochs) handOver(ctx context.Context, leaving map[string][]int32, wait 
 			}
 			e.endOrWarn(patience)
 		}
+		e.health.set(ofEpochs, nil) // There may be no further epoch to do it.
 		held := e.among(leaving)
 		revoke(ctx, held, 0)
 		for _, p := range held {

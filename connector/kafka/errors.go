@@ -17,12 +17,13 @@ func isAny(err error, targets ...error) bool {
 	return slices.ContainsFunc(targets, func(target error) bool { return errors.Is(err, target) })
 }
 
-// isFatal reports whether only a change of credentials, rights or configuration
-// can cure err.
+// isFatal reports whether only a restart, or a change of credentials, rights or
+// configuration, can cure err.
 func isFatal(err error) bool {
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
-	return untrusted || notTLS || isAny(err,
+	return untrusted || notTLS || isAny(err, errDeleted,
+		kerr.OffsetMetadataTooLarge, kerr.InvalidCommitOffsetSize,
 		kerr.SaslAuthenticationFailed, kerr.UnsupportedSaslMechanism, kerr.IllegalSaslState,
 		kerr.TopicAuthorizationFailed, kerr.GroupAuthorizationFailed, kerr.ClusterAuthorizationFailed,
 		kerr.TransactionalIDAuthorizationFailed, kerr.InvalidTransactionTimeout,

@@ -4,9 +4,11 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"os"
 
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/sasl/scram"
 
 	"github.com/braid-go/braid/codec"
 	"github.com/braid-go/braid/connector/kafka"
@@ -114,4 +116,49 @@ func ExampleSource_Sink() {
 	// Unordered output:
 	// doubled: 42
 	// dead: twelve
+}
+
+// Orders become invoices, and those that cannot be decoded become dead letters.
+// Nothing connects until the topology is given to pipeline.Run.
+func ExampleNewSink() {
+	type Order struct{ Cents int }
+	type Invoice struct{ Due int }
+	bill := func(_ context.Context, o Order) (Invoice, error) { return Invoice{o.Cents}, nil }
+	orders, invoices := topology.NewChannel[Order]("orders"), topology.NewChannel[Invoice]("invoices")
+	brokers := []string{"localhost:9092"}
+
+	source := kafka.NewSource(kafka.SourceConfig{Brokers: brokers, Topics: []string{"orders"}, Group: "billing"})
+	sink := kafka.NewSink(kafka.SinkConfig{Brokers: brokers, Topic: "invoices"})
+	letters := kafka.NewSink(kafka.SinkConfig{Brokers: brokers, Topic: "orders-dead"})
+
+	t, err := topology.New(
+		topology.Read("read", source, codec.JSON[Order](), orders).DeadLetter(letters),
+		topology.Map("bill", orders, invoices, bill),
+		topology.Write("write", invoices, codec.JSON[Invoice](), sink),
+	)
+	fmt.Println(t != nil, err)
+	// Output: true <nil>
+}
+
+func ExamplePartition() {
+	m := message.New("order").With(kafka.Incoming{Topic: "orders", Partition: 3})
+
+	from, _ := metadata.Get[kafka.Incoming](m)
+	m = m.WithTarget(message.Target{Topic: "audit"}).Replace(kafka.Partition(from.Partition))
+
+	partition, _ := metadata.Get[kafka.Partition](m)
+	fmt.Println(m.Target().Topic, partition)
+	// Output: audit 3
+}
+
+func ExampleSinkConfig() {
+	user, password := "billing", os.Getenv("KAFKA_PASSWORD")
+	options := []kgo.Opt{
+		kgo.DialTLS(),
+		kgo.SASL(scram.Auth{User: user, Pass: password}.AsSha512Mechanism()),
+		kgo.ProducerBatchCompression(kgo.ZstdCompression()),
+	}
+	sink := kafka.NewSink(kafka.SinkConfig{Brokers: []string{"localhost:9093"}, Topic: "invoices", Options: options})
+	fmt.Println(sink.Info().Err)
+	// Output: <nil>
 }

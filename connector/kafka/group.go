@@ -1,7 +1,6 @@
 package kafka
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -12,12 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
-
-	"github.com/braid-go/braid/internal/syncx"
 )
-
-// commitBackoff separates the attempts at a commit that cannot be left for later.
-const commitBackoff = 100 * time.Millisecond
 
 // forever is a wait that only its context ends.
 const forever = time.Duration(math.MaxInt64)
@@ -102,26 +96,20 @@ func (r *reader) onPositioned(ctx context.Context, offsets map[string]map[int32]
 	// first fetch checks the range as well.
 	starts, _ := r.cluster.offsets(ctx, logStart, maps.Keys(added))
 	ends, _ := r.cluster.offsets(ctx, logEnd, maps.Keys(added))
-	stable, stableErr := r.cluster.offsets(ctx, lastStable, maps.Keys(added))
+	stable, _ := r.cluster.offsets(ctx, lastStable, maps.Keys(added))
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
 	for tp, p := range added {
 		at := offsets[tp.topic][tp.partition].EpochOffset().Offset
 		switch end, known := ends[tp]; {
-		case at < 0 && r.config.EveryInstance:
-			// All that a partition holds is news if it did not exist at the start.
+		case at < 0 && (r.config.EveryInstance || r.config.StartAtEnd):
+			// All that a partition holds is news if it has no origin.
 			if origin := r.origins[tp]; origin > starts[tp] {
 				offsets[tp.topic][tp.partition] = kgo.NewOffset().At(origin)
 			}
-			p.position(max(r.origins[tp], starts[tp]), -1)
-		case at < 0 && r.config.StartAtEnd:
-			if stableErr != nil {
-				return nil, stableErr
-			}
-			offsets[tp.topic][tp.partition] = kgo.NewOffset().At(stable[tp])
 			// Committing the skip keeps a restart from skipping again.
-			p.position(stable[tp], -1)
+			p.position(max(r.origins[tp], starts[tp]), -1)
 		case at < 0:
 			p.position(starts[tp], starts[tp])
 		case at < starts[tp] || known && at > end:
@@ -214,106 +202,4 @@ func (r *reader) release(p *partition) {
 	}
 	r.mu.Unlock()
 	p.close()
-}
-
-func (r *reader) commitRegularly(ctx context.Context) {
-	for syncx.Sleep(ctx, r.config.CommitInterval) {
-		err := r.commit(ctx)
-		if ctx.Err() == nil && !isRebalance(err) {
-			r.health.set(ofCommits, err)
-		}
-	}
-}
-
-// commitPersistently commits, and tries again until ctx is done.
-func (r *reader) commitPersistently(ctx context.Context) error {
-	for {
-		err := r.commit(ctx)
-		if err == nil {
-			return nil
-		}
-		if isFatal(err) || !syncx.Sleep(ctx, commitBackoff) {
-			return fmt.Errorf("finished records may be delivered again: %w", err)
-		}
-	}
-}
-
-// commit sends the offsets that have advanced, and waits for the broker's answer.
-func (r *reader) commit(ctx context.Context) error {
-	if len(r.uncommitted()) == 0 {
-		return nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	var err error
-	select {
-	case r.committing <- struct{}{}:
-		err = r.send(ctx, r.uncommitted())
-		<-r.committing
-	case <-ctx.Done():
-		err = ctx.Err()
-	}
-	if err != nil {
-		return fmt.Errorf("commit the offsets of group %q: %w", r.config.Group, err)
-	}
-	return nil
-}
-
-func (r *reader) uncommitted() map[*partition]commit {
-	due := map[*partition]commit{}
-	for _, p := range r.partitions() {
-		if c, ok := p.progress().due(); ok {
-			due[p] = c
-		}
-	}
-	return due
-}
-
-// offsetsOf arranges offsets as the client takes them.
-func offsetsOf(due map[*partition]commit) map[string]map[int32]kgo.EpochOffset {
-	offsets := map[string]map[int32]kgo.EpochOffset{}
-	for p, at := range due {
-		if offsets[p.topic] == nil {
-			offsets[p.topic] = map[int32]kgo.EpochOffset{}
-		}
-		offsets[p.topic][p.partition] = at.EpochOffset
-	}
-	return offsets
-}
-
-func (r *reader) send(ctx context.Context, due map[*partition]commit) (err error) {
-	states := map[topicPartition]*string{}
-	for p, at := range due {
-		states[p.topicPartition] = &at.state
-	}
-	ctx = kgo.PreCommitFnContext(ctx, func(req *kmsg.OffsetCommitRequest) error {
-		for _, t := range req.Topics {
-			for i := range t.Partitions {
-				t.Partitions[i].Metadata = states[topicPartition{t.Topic, t.Partitions[i].Partition}]
-			}
-		}
-		return nil
-	})
-	r.cluster.CommitOffsetsSync(ctx, offsetsOf(due), func(_ *kgo.Client, _ *kmsg.OffsetCommitRequest, resp *kmsg.OffsetCommitResponse, cause error) {
-		if err = cause; err != nil {
-			return
-		}
-		for _, t := range resp.Topics {
-			for _, answer := range t.Partitions {
-				err = cmp.Or(err, kerr.ErrorForCode(answer.ErrorCode))
-			}
-		}
-	})
-	if err != nil {
-		return err
-	}
-	for p, at := range due {
-		p.setCommitted(at)
-	}
-	return nil
-}
-
-// isRebalance reports whether a commit failed only because the group is changing.
-func isRebalance(err error) bool {
-	return isAny(err, kerr.RebalanceInProgress, kerr.IllegalGeneration, kerr.UnknownMemberID, kerr.StaleMemberEpoch)
 }

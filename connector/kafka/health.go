@@ -23,6 +23,7 @@ const (
 	ofGroup
 	ofCommits
 	ofWrites
+	ofEpochs
 	concerns
 )
 

@@ -8,10 +8,6 @@ import (
 	"github.com/braid-go/braid/message"
 )
 
-// Target is metadata that sets the topic, key, headers or timestamp that a sink
-// writes. Set it with [message.Message.WithTarget].
-type Target = message.Target
-
 // Partition is metadata that names the partition a sink writes to, whatever the
 // key and [SinkConfig.KeepPartition] say:
 //

@@ -21,6 +21,7 @@ type progress struct {
 	finished   kgo.EpochOffset // may be committed
 	committed  int64           // confirmed by the broker
 	end        int64           // the log's last stable offset
+	topicID    topicID         // of the records that were fetched
 
 	ceiling               int64  // open windows keep the commit from passing it
 	state, committedState string // the engine's checkpoint, which is a commit's metadata
@@ -110,11 +111,11 @@ func (p *partition) checkpoint(limit int64, state string) {
 }
 
 // deliver hands the engine the fetched records that are data and below the limit.
-func (p *partition) deliver(fetched []*kgo.Record, end int64) {
+func (p *partition) deliver(fetched []*kgo.Record, end int64, from topicID) {
 	read := p.upToLimit(after(fetched[len(fetched)-1]))
 	batch := compact(p.topicPartition, fetched, p.limit)
 	p.update(func(at *progress) {
-		at.end, at.read = max(at.end, end), later(at.read, read)
+		at.end, at.read, at.topicID = max(at.end, end), later(at.read, read), from
 		if batch.Len() > 0 {
 			at.delivered = batch.after(batch.Len() - 1).Offset
 		}

@@ -33,7 +33,18 @@ const (
 var (
 	errTooFewPartitions  = errors.New("add partitions there and start again; nothing is lost")
 	errBrokenTransaction = errors.New("the transaction cannot go on")
+	errNeedsRoom         = fmt.Errorf("%w: a record exceeds a batch, so the next one has larger batches", errBrokenTransaction)
 )
+
+// mode is how a producer differs from that of a plain sink.
+type mode struct {
+	// transactional says that there is no second client, and that a record can be
+	// sent again only if the broker has refused it, and so is sure not to have it.
+	transactional bool
+	// roomy has the one client take records of any size. Each flight must then fit a
+	// batch, which costs round trips.
+	roomy bool
+}
 
 // producer sends writes in flights: it buffers some in the client, flushes them,
 // and buffers no more until all are answered.
@@ -42,12 +53,10 @@ var (
 // its whole batch and all behind it, and would then go on with newer records
 // before the innocent ones could be sent again.
 type producer struct {
+	mode
 	config  SinkConfig
 	health  *health
 	cluster cluster
-	// transactional says that there is no second client, and that a record can be
-	// sent again only if the broker has refused it, and so is sure not to have it.
-	transactional bool
 	// wide sends the records that exceed a batch, one at a time, so that the broker
 	// judges them compressed and by the topic's own limit. It is made on first use.
 	wide       cluster
@@ -66,7 +75,7 @@ type producer struct {
 // topic is what a producer knows of a destination.
 type topic struct {
 	name       string
-	id         [16]byte
+	id         topicID
 	partitions int32
 	batchBytes int
 	// proven is how many partitions the client is sure to know of. A record for any
@@ -74,15 +83,28 @@ type topic struct {
 	proven int32
 }
 
-func newProducer(ctx context.Context, config SinkConfig, h *health, transactional bool) (*producer, error) {
-	p := &producer{config: config, health: h, transactional: transactional, topics: map[string]*topic{}}
+func newProducer(ctx context.Context, config SinkConfig, h *health, m mode) (*producer, error) {
+	p := &producer{mode: m, config: config, health: h, topics: map[string]*topic{}}
 	p.promise = p.answered
 	var err error
 	if p.cluster, err = p.connect(ctx); err != nil {
 		return nil, err
 	}
 	p.batchBytes, _ = p.cluster.OptValue(kgo.ProducerBatchMaxBytesFn).(func(string) int32)
+	if m.roomy {
+		narrow := p.cluster
+		defer narrow.Close()
+		if p.cluster, err = p.connectWide(ctx); err != nil {
+			return nil, err
+		}
+	}
 	return p, nil
+}
+
+// connectWide returns a client whose batches are as large as a request.
+func (p *producer) connectWide(ctx context.Context) (cluster, error) {
+	limit, _ := p.cluster.OptValue(kgo.BrokerMaxWriteBytes).(int32)
+	return p.connect(ctx, kgo.ProducerBatchMaxBytes(min(limit, maxBatchBytes)))
 }
 
 func (p *producer) connect(ctx context.Context, extra ...kgo.Opt) (cluster, error) {
@@ -106,7 +128,7 @@ func (p *producer) connect(ctx context.Context, extra ...kgo.Opt) (cluster, erro
 func (p *producer) fitBatch(topic string) int32 {
 	if limit, ok := p.sizeLimits.Load(topic); ok {
 		most := int32(defaultBatchBytes)
-		if p.transactional { // Large records have no other way.
+		if p.transactional { // A record beyond a batch costs an abort.
 			most, _ = p.cluster.OptValue(kgo.BrokerMaxWriteBytes).(int32)
 		}
 		return max(minBatchBytes, min(limit.(int32), most, maxBatchBytes))
@@ -189,6 +211,7 @@ func (p *producer) send(ctx context.Context, writes []*write) error {
 // routine counts the writes, from the first on, that can share a flight.
 func (p *producer) routine(writes []*write) int {
 	var t *topic
+	load := 0
 	for i, w := range writes {
 		if t == nil || t.name != w.record.Topic {
 			t = p.topics[w.record.Topic]
@@ -196,12 +219,20 @@ func (p *producer) routine(writes []*write) int {
 		if t == nil || max(w.partition, 0) >= t.proven || !t.fits(w) {
 			return i
 		}
+		if p.roomy {
+			if load += w.size(); load > t.batchBytes {
+				return i
+			}
+		}
 	}
 	return len(writes)
 }
 
-func (t *topic) fits(w *write) bool {
-	return sizeOf(&w.record)+len(w.record.Headers)*headerOverhead+batchOverhead <= t.batchBytes
+func (t *topic) fits(w *write) bool { return w.size() <= t.batchBytes }
+
+// size returns no less than the write takes in a batch of its own, uncompressed.
+func (w *write) size() int {
+	return sizeOf(&w.record) + len(w.record.Headers)*headerOverhead + batchOverhead
 }
 
 // sendTogether sends the writes in one flight. It sends those that fail again in
@@ -284,13 +315,15 @@ func (p *producer) attempt(ctx context.Context, w *write) (err error) {
 }
 
 func (p *producer) clientFor(t *topic, w *write) (_ cluster, err error) {
-	if t.fits(w) || p.transactional {
+	if t.fits(w) || p.roomy {
 		return p.cluster, nil
 	}
+	if p.transactional {
+		return cluster{}, errNeedsRoom
+	}
 	if p.wide.Client == nil {
-		limit, _ := p.cluster.OptValue(kgo.BrokerMaxWriteBytes).(int32)
 		// It must outlive this write, whose context may be that of a request.
-		p.wide, err = p.connect(p.cluster.Context(), kgo.ProducerBatchMaxBytes(min(limit, maxBatchBytes)))
+		p.wide, err = p.connectWide(p.cluster.Context())
 	}
 	return p.wide, err
 }

@@ -36,7 +36,7 @@ type reader struct {
 	polls   turnstile
 	goals   goals   // nil unless the source ends when it has caught up
 	epochs  *epochs // nil unless the source is exactly-once
-	// origins are the partitions' ends at the start, if the source is for every instance.
+	// origins are the ends, at the start, of the partitions whose earlier records are skipped.
 	origins map[topicPartition]int64
 
 	started    chan struct{} // closed when the fields above are set
@@ -136,8 +136,8 @@ func (r *reader) start(ctx context.Context) error {
 	if err == nil && r.config.UntilCaughtUp {
 		r.goals, err = newGoals(ctx, r.cluster, partitions)
 	}
-	if err == nil && r.config.EveryInstance {
-		r.origins, err = r.cluster.offsets(ctx, lastStable, slices.Values(partitions))
+	if err == nil && (r.config.EveryInstance || r.config.StartAtEnd) {
+		r.origins, err = r.findOrigins(ctx, partitions)
 	}
 	if err != nil {
 		return classify(err)
@@ -257,26 +257,34 @@ func (r *reader) poll(ctx context.Context) (idle bool, err error) {
 	fetches := r.cluster.PollRecords(ctx, most)
 	fetches.EachError(func(topic string, id int32, cause error) {
 		if err == nil {
-			err = r.fetchError(topicPartition{topic, id}, cause)
+			err = r.fetchError(ctx, topicPartition{topic, id}, cause)
 		}
 	})
 	if err != nil {
 		return false, err
 	}
-	fetches.EachPartition(func(fetched kgo.FetchTopicPartition) {
-		if p := r.partition(topicPartition{fetched.Topic, fetched.Partition}); p != nil && len(fetched.Records) > 0 {
-			if r.epochs != nil {
-				r.epochs.count(fetched.Records)
-			}
-			p.deliver(fetched.Records, fetched.LastStableOffset)
+	for _, fetch := range fetches {
+		for _, topic := range fetch.Topics {
+			r.deliver(topic)
 		}
-	})
+	}
 	r.budget.renew(r.cluster.Client)
 	return errors.Is(fetches.Err0(), context.DeadlineExceeded), nil
 }
 
+func (r *reader) deliver(topic kgo.FetchTopic) {
+	for _, fetched := range topic.Partitions {
+		if p := r.partition(topicPartition{topic.Topic, fetched.Partition}); p != nil && len(fetched.Records) > 0 {
+			if r.epochs != nil {
+				r.epochs.count(fetched.Records)
+			}
+			p.deliver(fetched.Records, fetched.LastStableOffset, topic.TopicID)
+		}
+	}
+}
+
 // fetchError returns the error that stops the source, or nil if the client recovers.
-func (r *reader) fetchError(tp topicPartition, err error) error {
+func (r *reader) fetchError(ctx context.Context, tp topicPartition, err error) error {
 	if _, ok := errors.AsType[*kgo.ErrGroupSession](err); ok {
 		return nil // onGroupError has it.
 	}
@@ -292,10 +300,11 @@ func (r *reader) fetchError(tp topicPartition, err error) error {
 		}
 		return nil
 	case errors.Is(err, kerr.UnknownTopicID):
-		if r.pattern != nil {
+		// The client forgets a pattern's topic that stays away, but never reads one that has replaced it.
+		if r.pattern != nil && len(r.cluster.identify(ctx, tp.topic)) == 0 {
 			return nil
 		}
-		return fmt.Errorf("topic %q was deleted while it was being read: %w", tp.topic, err)
+		return fmt.Errorf("%w: %w", deleted(tp.topic), err)
 	case isTransient(err):
 		r.feed.Logger().Warn("a fetch failed, and will be repeated", "partition", tp.String(), "error", err)
 		return nil

@@ -1,9 +1,12 @@
 package kafka_test
 
 import (
+	"bytes"
 	"context"
+	"errors"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -20,6 +23,8 @@ import (
 	"github.com/braid-go/braid/connector/internal/rig"
 	"github.com/braid-go/braid/connector/kafka"
 	"github.com/braid-go/braid/internal/kafkatest"
+	"github.com/braid-go/braid/message"
+	"github.com/braid-go/braid/topology"
 )
 
 // impatient is a source that gives up on its records at once in a rebalance.
@@ -218,4 +223,31 @@ func TestStuckHandlerDoesNotHoldUpARebalance(t *testing.T) {
 
 	f.Produce(f.topic, kafkatest.Numbered(4, 4)[1:]...)
 	f.awaitCommitted(offsets{1: 1, 2: 1, 3: 1})
+}
+
+func TestHalfFilledBatchIsFlushedWhenAMemberJoins(t *testing.T) {
+	f := setUp(t, 4)
+	f.Produce(f.topic, kafkatest.Numbered(8, 4)...)
+	to, taken := f.Topic(1), topology.NewChannel[[]byte]("taken")
+	var got rig.Seen
+	member := func() []topology.AnyStage {
+		return []topology.AnyStage{
+			read(f.sourceConfig()),
+			topology.MapMessage("note", in, taken, func(ctx context.Context, m msg) (msg, error) { return m, got.Add(ctx, m) }),
+			topology.Batch("join", taken, out, topology.Batching{Count: 100, Wait: time.Hour},
+				func(_ context.Context, b message.Batch[[]byte]) ([]byte, error) {
+					return bytes.Join(b.Payloads(), []byte(" ")), nil
+				}),
+			write(out, f.sink(to)),
+		}
+	}
+	first := f.Join(member()...)
+	got.Await(t, 8)
+
+	second := f.Join(member()...)
+	f.Await(to, 1)
+	require.NoError(t, errors.Join(f.Stop(first), f.Stop(second)))
+
+	assert.Equal(t, f.Ends(f.topic), f.committed())
+	assert.ElementsMatch(t, rig.Numbers(0, 8), strings.Fields(strings.Join(kafkatest.Values(f.Read(to)), " ")))
 }

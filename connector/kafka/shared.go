@@ -87,6 +87,7 @@ func (w *sharedWriter) write(e *epochs, now *epoch, batch []connector.Write) err
 	}
 	defer e.health.set(ofWrites, nil)
 	if err := p.send(now, w.pending); err != nil {
+		e.tx.roomy = e.tx.roomy || errors.Is(err, errNeedsRoom)
 		return err
 	}
 	for _, sent := range w.pending {

@@ -20,7 +20,7 @@ const (
 type SinkConfig struct {
 	// Brokers are the addresses to connect to first, each as host:port.
 	Brokers []string
-	// Topic is where messages go unless their [Target] names another, and may be
+	// Topic is where messages go unless their message.Target names another, and may be
 	// empty if every one does. The sink starts when it exists.
 	Topic string
 	// KeepPartition writes each message to the partition with the number of the

@@ -31,8 +31,9 @@ type SourceConfig struct {
 	// share. Each run has a group of its own, which is Group with a random suffix.
 	EveryInstance bool
 
-	// StartAtEnd skips what a partition holds when the group first reads it. By
-	// default the group starts at the earliest offset.
+	// StartAtEnd skips what a topic holds when the source opens, if the group has no
+	// offset for it yet. Partitions that are added later, and a Pattern's later topics,
+	// are read in full. By default the group starts at the earliest offset.
 	StartAtEnd bool
 	// UntilCaughtUp ends the source when the group has committed everything that
 	// could be read when it was opened. Later records are left for the next run.

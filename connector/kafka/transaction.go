@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -29,6 +30,7 @@ type transaction struct {
 	producer *producer  // made on first use
 	expiry   *time.Timer
 	written  bool // the broker has accepted a record
+	roomy    bool // a record has exceeded a batch, so producers from now on must have room
 }
 
 // identity is a transactional ID, and what the coordinator last granted to it.
@@ -47,7 +49,7 @@ func (t *transaction) begin(ctx context.Context, expire context.CancelCauseFunc)
 	if r := t.reader; t.producer == nil {
 		options := slices.Concat(r.producerOptions(), []kgo.Opt{kgo.TransactionalID(t.writing.name), kgo.TransactionTimeout(t.timeout)})
 		config := SinkConfig{Brokers: r.config.Brokers, Options: options}
-		if t.producer, err = newProducer(r.cluster.Context(), config, &r.health, true); err != nil {
+		if t.producer, err = newProducer(r.cluster.Context(), config, &r.health, mode{transactional: true, roomy: t.roomy}); err != nil {
 			return nil, err
 		}
 	}
@@ -119,7 +121,10 @@ func (t *transaction) addOffsets(ctx context.Context, as identity, due map[*part
 		}
 		req.Topics = append(req.Topics, entry)
 	}
-	return c.commitInTransaction(ctx, req)
+	if err := c.commitInTransaction(ctx, req); err != nil {
+		return err
+	}
+	return c.dropReplaced(ctx, maps.Clone(due)) // To delete a topic after this deletes its pending offsets.
 }
 
 // fence makes the coordinator finish whatever is open: it completes a commit that

@@ -28,7 +28,7 @@ func newWriter(config SinkConfig, host connector.Host) (*writer, error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	w := &writer{draft: draft{keepPartition: config.KeepPartition}, config: config, health: health{host: host}, stop: cancel}
 	var err error
-	if w.producer, err = newProducer(ctx, config, &w.health, false); err != nil {
+	if w.producer, err = newProducer(ctx, config, &w.health, mode{}); err != nil {
 		cancel()
 		return nil, err
 	}

@@ -7,6 +7,7 @@
 package kafkatest
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"os"
@@ -121,8 +122,24 @@ func (c *Cluster) CreateTopic(name string, partitions int32, settings ...string)
 			_, _ = c.Admin.DeleteTopic(ctx, name) // The test may have deleted it.
 		})
 	}
+	c.awaitLeaders(name, int(partitions))
+}
+
+func (c *Cluster) awaitLeaders(name string, partitions int) {
+	c.t.Helper()
+	ctx := c.Context()
 	require.Eventually(c.t, func() bool {
 		ends, err := c.Admin.ListEndOffsets(ctx, name)
-		return err == nil && ends.Error() == nil && len(ends[name]) == int(partitions)
+		return err == nil && ends.Error() == nil && len(ends[name]) == partitions
 	}, Patience, Tick, "topic %s has no leaders", name)
+}
+
+// AddPartition gives a topic one more partition, and waits until that can be used.
+func (c *Cluster) AddPartition(topic string) {
+	c.t.Helper()
+	before, err := c.Admin.ListEndOffsets(c.Context(), topic)
+	require.NoError(c.t, err)
+	added, err := c.Admin.CreatePartitions(c.Context(), 1, topic)
+	require.NoError(c.t, cmp.Or(err, added.Error()))
+	c.awaitLeaders(topic, len(before[topic])+1)
 }
