@@ -151,34 +151,6 @@ func TestATransactionFollowsATopicThatIsReplaced(t *testing.T) {
 	assert.Equal(t, []string{"b", "c"}, f.output(to))
 }
 
-func TestATransactionCommitsNoOffsetOfAReplacedTopic(t *testing.T) {
-	f := setUp(t, 1)
-	f.Produce(f.topic, kafkatest.Records("a", "b")...)
-	g := gateAt("b")
-	p := f.Start(copying(f.sourceConfig(), through(g.handle), f.Topic(1))...)
-	rig.Receive(t, g.reached)
-
-	f.recreate(f.topic)
-	close(g.open)
-
-	require.ErrorContains(t, f.Wait(p), "was deleted")
-	assert.Empty(t, f.committed(), "a restart would skip the new topic's first records")
-}
-
-func TestNoOffsetOfAReplacedTopicIsCommitted(t *testing.T) {
-	f := setUp(t, 1)
-	f.Produce(f.topic, kafkatest.Records("a")...)
-	g := gateAt("a")
-	p := f.Start(read(f.sourceConfig(kgo.MetadataMinAge(5*time.Second))), consume(g.handle))
-	rig.Receive(t, g.reached)
-
-	f.recreate(f.topic)
-	close(g.open)
-
-	require.ErrorContains(t, f.Wait(p), "was deleted")
-	assert.Empty(t, f.committed(), "a restart would skip the new topic's first records")
-}
-
 func TestATransactionThatTimesOutShowsInHealth(t *testing.T) {
 	f := setUp(t, 1)
 	f.Produce(f.topic, kafkatest.Records("a")...)
@@ -195,4 +167,26 @@ func TestATransactionThatTimesOutShowsInHealth(t *testing.T) {
 
 	f.assertCopied(quick)
 	require.NoError(t, p.WaitReady(f.Context()))
+}
+
+func TestNoOffsetOfAReplacedTopicIsCommitted(t *testing.T) {
+	for _, mode := range []string{"at least once", "exactly once"} {
+		t.Run(mode, func(t *testing.T) {
+			f := setUp(t, 1)
+			f.Produce(f.topic, kafkatest.Records("a")...)
+			g, config := gateAt("a"), f.sourceConfig(kgo.MetadataMinAge(5*time.Second))
+			stages := []topology.AnyStage{read(config), consume(g.handle)}
+			if mode == "exactly once" {
+				stages = copying(config, through(g.handle), f.Topic(1))
+			}
+			p := f.Start(stages...)
+			rig.Receive(t, g.reached)
+
+			f.recreate(f.topic)
+			close(g.open)
+
+			require.ErrorContains(t, f.Wait(p), "was deleted")
+			assert.Empty(t, f.committed(), "a restart would skip the new topic's first records")
+		})
+	}
 }
