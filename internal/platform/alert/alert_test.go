@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"net/http"
 	"strings"
 	"sync"
@@ -27,14 +28,16 @@ type fixture struct {
 	client platformtest.Client
 }
 
+func newFixture(t *testing.T, db *database.DB) fixture {
+	store, err := alert.Open(t.Context(), db)
+	require.NoError(t, err)
+	api, client := platformtest.API(t)
+	store.Register(api)
+	return fixture{store, t, client}
+}
+
 func eachStore(t *testing.T, test func(t *testing.T, f fixture)) {
-	platformtest.EachDatabase(t, func(t *testing.T, db *database.DB) {
-		store, err := alert.Open(t.Context(), db)
-		require.NoError(t, err)
-		api, client := platformtest.API(t)
-		store.Register(api)
-		test(t, fixture{store, t, client})
-	})
+	platformtest.EachDatabase(t, func(t *testing.T, db *database.DB) { test(t, newFixture(t, db)) })
 }
 
 func (f fixture) raise(key string, severity alert.Severity, minute int) {
@@ -122,7 +125,7 @@ func TestExplanations(t *testing.T) {
 		assert.Empty(t, waiting[0].Sample)
 		assert.JSONEq(t, `{"kept":1}`, string(waiting[1].Sample))
 
-		require.NoError(t, f.Explain(t.Context(), waiting[0].ID, "why"))
+		require.NoError(t, f.Explain(t.Context(), waiting[0], "why"))
 		assert.Equal(t, "why", f.list("")[0].Explanation)
 		waiting, err = f.Unexplained(t.Context(), 5)
 		require.NoError(t, err)
@@ -143,5 +146,61 @@ func TestOpeningAndResolutionArePublished(t *testing.T) {
 			}))
 		}
 		assert.Equal(t, []bool{false, true}, resolved)
+	})
+}
+
+func TestAnAlertThatGrowsMoreSevereIsExplainedAndPublishedAgain(t *testing.T) {
+	eachStore(t, func(t *testing.T, f fixture) {
+		f.raise("a", alert.Low, 0)
+		mild := f.list("")[0]
+		require.NoError(t, f.Explain(t.Context(), mild, "mild"))
+		var published []alert.Severity
+		require.NoError(t, f.Publish(t.Context(), func(_ context.Context, alerts []alert.Alert) error {
+			published = append(published, alerts[0].Severity)
+			f.raise("a", alert.High, 1) // while the write is in progress
+			return nil
+		}))
+		assert.Equal(t, []alert.Severity{alert.Low, alert.High}, published)
+		assert.Empty(t, f.list("")[0].Explanation)
+		require.NoError(t, f.Explain(t.Context(), mild, "late"))
+		assert.Empty(t, f.list("")[0].Explanation, "an answer about the milder alert")
+	})
+}
+
+func TestDetailsThatAreNoJSONHoldUpNoAlert(t *testing.T) {
+	eachStore(t, func(t *testing.T, f fixture) {
+		require.NoError(t, f.Raise(t.Context(), alert.Finding{
+			Key: "a", Detector: alert.Content, Severity: alert.Low, Details: map[string]any{"usual": math.NaN()},
+		}))
+		assert.Len(t, f.list(""), 1)
+	})
+}
+
+func TestPurge(t *testing.T) {
+	eachStore(t, func(t *testing.T, f fixture) {
+		now := time.Now()
+		purge := func(days time.Duration, open, resolved int) (left []string) {
+			require.NoError(t, f.Purge(t.Context(), now.Add(days*24*time.Hour), alert.Retention{Age: 30 * 24 * time.Hour, Open: open, Resolved: resolved}))
+			for _, a := range f.list("") {
+				left = append(left, fmt.Sprint(a.EventType, " ", a.Resolved))
+			}
+			return left
+		}
+		publish := func() {
+			require.NoError(t, f.Publish(t.Context(), func(context.Context, []alert.Alert) error { return nil }))
+		}
+		f.raise("over", alert.Low, 0)
+		f.raise("lasting", alert.Low, int(now.Add(20*24*time.Hour).Sub(noon).Minutes()))
+		f.raise("severe", alert.High, 0)
+		f.raise("mild", alert.Low, 1)
+		f.resolve(1)
+		f.resolve(2)
+		assert.Len(t, purge(99, 9, 0), 4, "nothing has been published")
+		publish()
+		assert.Len(t, purge(29, 9, 9), 4)
+		assert.Equal(t, []string{"mild false", "severe false", "lasting true"}, purge(31, 9, 9))
+		assert.Equal(t, []string{"mild true", "severe false", "lasting true"}, purge(31, 1, 9))
+		publish()
+		assert.Equal(t, []string{"severe false", "lasting true"}, purge(31, 1, 1))
 	})
 }

@@ -60,7 +60,8 @@ func (s *Store) get(ctx context.Context, in *byID) (Alert, error) {
 
 // resolve leaves the episode as it is, so that its findings open no other alert.
 func (s *Store) resolve(ctx context.Context, in *byID) (Alert, error) {
-	if _, err := s.db.Do(ctx, "UPDATE braid_alerts SET resolved_at = ? WHERE id = ? AND resolved_at IS NULL", time.Now().UnixMicro(), in.ID); err != nil {
+	if _, err := s.db.Do(ctx, "UPDATE braid_alerts SET resolved_at = ?, sample = NULL WHERE id = ? AND resolved_at IS NULL",
+		time.Now().UnixMicro(), in.ID); err != nil {
 		return Alert{}, err
 	}
 	return s.get(ctx, in)

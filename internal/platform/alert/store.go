@@ -41,14 +41,15 @@ func Open(ctx context.Context, db *database.DB) (*Store, error) {
 }
 
 // Raise opens an alert, or counts the finding in that of its condition's present episode.
-// An alert that has been resolved stays so.
+// An alert that has been resolved stays so. An open one that grows more severe takes the
+// finding's texts, loses its explanation, and is published again.
 func (s *Store) Raise(ctx context.Context, f Finding) error {
 	if f.Key == "" || !slices.Contains(detectors, f.Detector) || !slices.Contains(severities, f.Severity) {
 		return fmt.Errorf("a finding needs a key, a detector and a severity, and has %q and %q", f.Detector, f.Severity)
 	}
 	facts, err := json.Marshal(f.Details)
-	if err != nil {
-		return fmt.Errorf("encode the details of a finding: %w", err)
+	if err != nil { // It would fail each time, and hold up the findings behind it.
+		facts = []byte("null")
 	}
 	if len(f.Sample) > MaxSample {
 		f.Sample = nil
@@ -77,8 +78,8 @@ func (s *Store) Raise(ctx context.Context, f Finding) error {
 				append(account, key, string(f.Detector), storable(f.EventType, maxName), storable(f.Source, maxName), storable(f.Field, maxName),
 					count, at, at, count, at, at)...)
 		case slices.Index(severities, f.Severity) > slices.Index(severities, before[0]):
-			_, err = s.db.Do(ctx, `UPDATE braid_alerts SET severity = ?, title = ?, description = ?, details = ?, event_id = ?, sample = ?
-				WHERE episode = ? AND resolved_at IS NULL`, append(account, key)...)
+			_, err = s.db.Do(ctx, `UPDATE braid_alerts SET severity = ?, title = ?, description = ?, details = ?, event_id = ?, sample = ?,
+				explanation = '', published = 0 WHERE episode = ? AND resolved_at IS NULL`, append(account, key)...)
 		}
 		return err
 	})
@@ -86,7 +87,7 @@ func (s *Store) Raise(ctx context.Context, f Finding) error {
 
 // End says that a condition is over, which resolves its alert if it has one.
 func (s *Store) End(ctx context.Context, detector Detector, key string) error {
-	_, err := s.db.Do(ctx, "UPDATE braid_alerts SET episode = NULL, resolved_at = COALESCE(resolved_at, ?) WHERE episode = ?",
+	_, err := s.db.Do(ctx, "UPDATE braid_alerts SET episode = NULL, sample = NULL, resolved_at = COALESCE(resolved_at, ?) WHERE episode = ?",
 		time.Now().UnixMicro(), episode(detector, key))
 	return err
 }
@@ -97,9 +98,9 @@ func (s *Store) Unexplained(ctx context.Context, limit int) ([]Alert, error) {
 		"SELECT "+alertColumns+", sample FROM braid_alerts WHERE resolved_at IS NULL AND explanation = '' ORDER BY id DESC LIMIT ?", max(limit, 0))
 }
 
-// Explain sets an alert's explanation, of which it keeps 8 KiB.
-func (s *Store) Explain(ctx context.Context, id int64, text string) error {
-	_, err := s.db.Do(ctx, "UPDATE braid_alerts SET explanation = ? WHERE id = ?", storable(text, maxText), id)
+// Explain sets an alert's explanation, of which it keeps 8 KiB, unless the alert has grown more severe since it was read.
+func (s *Store) Explain(ctx context.Context, a Alert, text string) error {
+	_, err := s.db.Do(ctx, "UPDATE braid_alerts SET explanation = ? WHERE id = ? AND severity = ?", storable(text, maxText), a.ID, string(a.Severity))
 	return err
 }
 

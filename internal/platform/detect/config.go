@@ -34,9 +34,8 @@ type Config struct {
 	// MinimumValues is how many values of a field are learnt before it is judged.
 	MinimumValues int
 
-	// Observers are each called with every event that the leading instance reads, unredacted,
-	// from a goroutine of their own. One that falls behind misses events, and delays nothing.
-	// They may keep an event, and must not change its bytes.
+	// Observers are each called with every event that the leading instance reads, unredacted.
+	// They hold up the detectors, so they must not wait. They must neither keep nor change an event's bytes.
 	Observers []func(envelope.Event)
 }
 

@@ -3,6 +3,8 @@ package detect
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"slices"
 	"strconv"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -14,19 +16,35 @@ import (
 // deliverBatch is how many reports a transaction stores.
 const deliverBatch = 100
 
-// deliver stores the reports that are due, and keeps those that it could not.
-func (t *term) deliver(ctx context.Context) error {
+// deliver stores the reports that are due, in transactions that transact makes, and keeps those that it could not.
+func (t *term) deliver(ctx context.Context, transact func(context.Context, func(context.Context) error) error) error {
 	if len(t.due) == 0 {
 		return nil
 	}
 	redactor, err := SecretsOf(t.service.platform.Versions)(ctx)
 	for err == nil && len(t.due) > 0 {
 		part := t.due[:min(len(t.due), deliverBatch)]
-		if err = t.service.lease.whileHeld(ctx, func(ctx context.Context) error { return t.service.store(ctx, part, redactor) }); err == nil {
+		if err = transact(ctx, func(ctx context.Context) error { return t.service.store(ctx, part, redactor) }); err == nil {
 			t.due = t.due[len(part):]
 		}
 	}
 	return err
+}
+
+// settle stores what a term that has ended has found and learnt. If another instance has led
+// since, the baselines are that one's. The findings still stand, as their events will not be
+// read again, but for those of a volume that the other may have had a share of.
+func (t *term) settle(ctx context.Context) error {
+	lease := t.service.lease
+	err := t.deliver(ctx, lease.whileHeld)
+	if err == nil {
+		err = t.save(ctx)
+	}
+	if !errors.Is(err, errNotLeader) {
+		return err
+	}
+	t.due = slices.DeleteFunc(t.due, func(r report) bool { return r.Detector == alert.Volume && r.At.After(lease.until) })
+	return t.deliver(ctx, lease.db.Transact)
 }
 
 func (s *Service) store(ctx context.Context, reports []report, redactor *mapping.Redactor) (err error) {
@@ -63,7 +81,7 @@ func (r report) redacted(redactor *mapping.Redactor) (alert.Finding, bool) {
 	return f, true
 }
 
-// publish writes the new and the resolved alerts of every detector to their topic, keyed by their IDs.
+// publish writes the alerts of every detector that have changed to their topic, keyed by their IDs.
 func (s *Service) publish(ctx context.Context) error {
 	return s.platform.Alerts.Publish(ctx, func(ctx context.Context, alerts []alert.Alert) error {
 		var records []*kgo.Record

@@ -1,9 +1,7 @@
 package detect
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/gob"
 	"fmt"
 	"maps"
 	"slices"
@@ -186,35 +184,4 @@ func (d *detector) judgeFields(now time.Time) (reports []report) {
 	clear(d.noted)
 	d.examples = 0
 	return reports
-}
-
-// snapshot is the baselines as they are saved.
-type snapshot struct {
-	Window  time.Duration
-	Streams []*stream
-}
-
-func (d *detector) save() ([]byte, error) {
-	var state bytes.Buffer
-	err := gob.NewEncoder(&state).Encode(snapshot{d.config.Window, slices.Collect(maps.Values(d.streams))})
-	return state.Bytes(), err
-}
-
-// restore takes up saved baselines. The counts since then are incomplete, and producers may
-// be making up for lost time, so the volume is judged again only from a window later.
-func (d *detector) restore(state []byte) error {
-	var saved snapshot
-	if err := gob.NewDecoder(bytes.NewReader(state)).Decode(&saved); err != nil {
-		return err
-	}
-	for _, s := range saved.Streams {
-		if saved.Window != d.config.Window {
-			s.Volume = volume{State: s.Volume.State} // Its alert is still to be ended.
-		}
-		d.streams[s.ID], d.fields = s, d.fields+s.Fields
-	}
-	if len(saved.Streams) > 0 {
-		d.skipTo(d.next + windowBuckets)
-	}
-	return nil
 }

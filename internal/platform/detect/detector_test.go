@@ -2,6 +2,7 @@ package detect
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -202,4 +203,54 @@ func TestAnyTimeZoneCanBeSaved(t *testing.T) {
 	d := newDetector(Config{}, monday)
 	d.observe(order(monday.In(time.FixedZone("", -60)), "{}")) // Gob refuses this one.
 	assert.Len(t, restarted(t, d, monday).streams, 1)
+}
+
+func TestAlertsOnMembersEndWhenTheirObjectLeaves(t *testing.T) {
+	const bare, whole, changed = `{"a":1}`, `{"a":1,"b":{"c":1,"e":1}}`, `{"a":1,"b":{"d":1,"e":"x"}}`
+	for name, c := range map[string]struct{ payloads, open []string }{
+		"a new object":     {[]string{bare, whole, changed, bare}, nil},
+		"a settled object": {[]string{whole, changed, bare}, []string{"b vanished"}},
+		"another type":     {[]string{whole, changed, `{"a":1,"b":"x"}`}, []string{"b became string"}},
+		"a passing type":   {[]string{`{"a":1,"b":"x"}`, whole, changed, `{"a":1,"b":"x"}`}, nil},
+		"it returns":       {[]string{whole, changed, bare, changed}, []string{"b.c vanished", "b.d appeared", "b.e became string"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			d, open := newDetector(Config{SampleSize: 50}, monday), map[string]bool{}
+			for _, payload := range c.payloads {
+				for i := range 300 {
+					if d.observe(order(monday, payload)); i%10 != 9 {
+						continue
+					}
+					d = restarted(t, d, monday) // Nothing that ends an alert may be left out of the baselines.
+					for _, line := range story(d.judgeFields(monday)) {
+						if condition, ended := strings.CutSuffix(line, " ended"); ended {
+							delete(open, condition)
+						} else {
+							open[condition] = true
+						}
+					}
+				}
+			}
+			assert.Equal(t, c.open, slices.Sorted(maps.Keys(open)))
+		})
+	}
+}
+
+func TestEndlessFieldNamesAreBounded(t *testing.T) {
+	d, names := newDetector(Config{}, monday), 0
+	for i := range 2 * maxFields / 500 {
+		members := make([]string, 500)
+		for j := range members {
+			names++
+			members[j] = fmt.Sprintf(`"%c%c%c%c":1`, 'a'+names%26, 'a'+names/26%26, 'a'+names/676%26, 'a'+names/17576)
+		}
+		d.observe(&envelope.Event{Type: fmt.Sprint(i), Timestamp: monday, Payload: []byte("{" + strings.Join(members, ",") + "}")})
+	}
+	held := 0
+	for _, s := range d.streams {
+		held += s.Root.descendants()
+	}
+	assert.Equal(t, maxFields, held)
+	d.judgeFields(monday)
+	assert.Less(t, d.fields, maxFields, "room is made for new streams")
 }

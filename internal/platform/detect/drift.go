@@ -61,28 +61,69 @@ type driftCheck struct {
 // site is a trait's place in a payload.
 type site struct{ owner, path, condition string }
 
+// The conditions of a field. A kind follows the last.
+const appeared, vanished, became = "appeared", "vanished", "became "
+
 func (c *driftCheck) within(in container) {
-	parent := in.field
-	parent.closeIfMap()
-	for childPath, f := range parent.Children {
-		at := site{in.ownerOf(childPath), childPath, "appeared"}
-		if !f.Presence.Settled {
-			if c.judgeNew(&f.Presence, parent.Objects, at, func(r *report) {
-				r.Severity, r.Title = alert.Low, fmt.Sprintf("%s now include %s", c.stream.ID, childPath)
-				r.Description = fmt.Sprintf("%s was in none of the %d before.", childPath, f.Presence.Before)
-			}) {
-				delete(parent.Children, childPath)
-			}
-		} else if !isElement(childPath) {
-			c.judgeGone(&f.Presence, parent.Objects, site{at.owner, childPath, "vanished"})
+	c.closeIfMap(in.field)
+	for childPath, f := range in.field.Children {
+		owner := in.ownerOf(childPath)
+		left := c.judgePresence(in.field, f, site{owner, childPath, appeared})
+		left = c.judgeKinds(f, site{owner: owner, path: childPath}) || left
+		c.within(container{childPath, owner, f})
+		if in.field.Children[childPath] == nil {
+			c.endKinds(f, childPath)
 		}
-		c.judgeKinds(f, at)
-		c.within(container{childPath, at.owner, f})
+		if left { // Its members get no more chances, so nothing else would end their alerts.
+			c.endMembers(f)
+		}
 	}
 }
 
+// judgePresence judges a child, and reports whether it has just been found to have left its parent.
+func (c *driftCheck) judgePresence(parent, f *field, at site) (left bool) {
+	if f.Presence.Settled {
+		return !isElement(at.path) && c.judgeGone(&f.Presence, parent.Objects, site{at.owner, at.path, vanished})
+	}
+	left = c.judgeNew(&f.Presence, parent.Objects, at, func(r *report) {
+		r.Severity, r.Title = alert.Low, fmt.Sprintf("%s now include %s", c.stream.ID, at.path)
+		r.Description = fmt.Sprintf("%s was in none of the %d before.", at.path, f.Presence.Before)
+	})
+	if left {
+		delete(parent.Children, at.path)
+	}
+	return left
+}
+
+// endMembers ends the conditions of all that is within a field. One that shows again is reported again.
+func (c *driftCheck) endMembers(f *field) {
+	for path, member := range f.Children {
+		switch t := &member.Presence; {
+		case t.Since.IsZero():
+		case t.Settled:
+			c.end(path, vanished)
+		default:
+			c.end(path, appeared)
+		}
+		c.endKinds(member, path)
+		c.endMembers(member)
+	}
+}
+
+func (c *driftCheck) endKinds(f *field, path string) {
+	for kind, t := range f.Kinds {
+		if !t.Since.IsZero() {
+			c.end(path, became+kind)
+		}
+	}
+}
+
+func (c *driftCheck) end(path, condition string) {
+	c.add(site{path: path, condition: condition}).ended = true
+}
+
 // closeIfMap stops watching the keys of an object that has ever new ones, but for those that are common.
-func (f *field) closeIfMap() {
+func (c *driftCheck) closeIfMap(f *field) {
 	isRare := func(_ string, child *field) bool {
 		return child.Presence.Since.IsZero() && float64(child.Presence.Hits) <= max(1, rareShare*float64(f.Objects)) && f.Objects > 1
 	}
@@ -94,13 +135,23 @@ func (f *field) closeIfMap() {
 	}
 	if rare >= mapKeys && rare > len(f.Children)/2 && f.Objects >= mapKeys {
 		f.Open = true
-		maps.DeleteFunc(f.Children, isRare)
+		for path, child := range f.Children {
+			if isRare(path, child) {
+				c.endKinds(child, path)
+				c.endMembers(child)
+				delete(f.Children, path)
+			}
+		}
 	}
 }
 
-func (c *driftCheck) judgeKinds(f *field, at site) {
+// judgeKinds judges the types of a field, and reports whether it has just been found to be an object or an array no more.
+func (c *driftCheck) judgeKinds(f *field, at site) (left bool) {
 	for kind, t := range f.Kinds {
-		at.condition = "became " + kind
+		at.condition = became + kind
+		if t.Settled && isContainer(kind) && t.Reported <= t.Last && t.isGone(c.config, f.Presence.Hits) {
+			t.Reported, left = f.Presence.Hits, true
+		}
 		if !t.Settled && c.judgeNew(t, f.Presence.Hits, at, func(r *report) {
 			was := strings.Join(slices.DeleteFunc(slices.Sorted(maps.Keys(f.Kinds)), func(k string) bool { return !f.Kinds[k].Settled }), " or ")
 			r.Severity, r.Title = alert.High, fmt.Sprintf("%s changed from %s to %s in %s", at.path, was, kind, c.stream.ID)
@@ -108,8 +159,10 @@ func (c *driftCheck) judgeKinds(f *field, at site) {
 			r.Details = map[string]any{"condition": "changed type", "from": was, "to": kind}
 		}) {
 			delete(f.Kinds, kind)
+			left = left || isContainer(kind)
 		}
 	}
+	return left
 }
 
 // judgeNew judges a trait that has not settled, and reports whether it has left again.
@@ -136,15 +189,16 @@ func (c *driftCheck) judgeNew(t *trait, chances int64, at site, describe func(*r
 	return false
 }
 
-func (c *driftCheck) judgeGone(t *trait, chances int64, at site) {
-	if t.returned {
-		c.add(at).ended, t.returned = true, false
+// judgeGone judges a settled trait, and reports whether it has just been found gone.
+func (c *driftCheck) judgeGone(t *trait, chances int64, at site) (left bool) {
+	if t.Returned {
+		c.add(at).ended, t.Returned = true, false
 	}
 	if chances == t.Reported || !t.isGone(c.config, chances) {
-		return
+		return false
 	}
 	if t.Reported = chances; t.Since.IsZero() {
-		t.Since = c.now
+		t.Since, left = c.now, true
 	}
 	r, share := c.add(at), min(1, float64(t.Hits)/float64(t.Last-t.Excused))
 	if r.Severity = alert.Medium; share == 1 {
@@ -152,6 +206,7 @@ func (c *driftCheck) judgeGone(t *trait, chances int64, at site) {
 	}
 	r.Title = fmt.Sprintf("%s no longer include %s", c.stream.ID, at.path)
 	r.Description = fmt.Sprintf("%s used to be in %s%% of them, and is missing or null in the last %d.", at.path, figure(100*share), chances-t.Last)
+	return left
 }
 
 func (c *driftCheck) add(at site) *report {

@@ -38,9 +38,10 @@ type trait struct {
 	Since time.Time
 	// Reported is the chance at which it was last reported.
 	Reported int64
+	// Returned is set if it was reported as gone, and has shown since.
+	Returned bool
 
-	returned bool // it was reported as gone, and has shown since
-	example  *envelope.Event
+	example *envelope.Event
 }
 
 // newTrait returns one that is showing for the first time. Those of the first chances are the schema.
@@ -50,7 +51,7 @@ func newTrait(c *Config, chance int64) trait {
 
 func (t *trait) hit(chance int64) {
 	if gap := chance - t.Last - 1; t.Settled && !t.Since.IsZero() {
-		t.Excused, t.Since, t.returned = t.Excused+gap, time.Time{}, true
+		t.Excused, t.Since, t.Returned = t.Excused+gap, time.Time{}, true
 	} else {
 		t.Gap = max(t.Gap, gap)
 	}
@@ -107,7 +108,7 @@ func (d *detector) walk(s *stream, e *envelope.Event) {
 			d.hit(f, parent.field.Objects, kind, e)
 		}
 		switch {
-		case kind == "object" || kind == "array":
+		case isContainer(kind):
 			stack = append(stack, container{path, parent.ownerOf(path), f})
 		case kind == "number" && f != nil:
 			d.judgeValue(s, f, parent.ownerOf(path), path, raw, e)
@@ -146,7 +147,7 @@ func (d *detector) hit(f *field, chance int64, kind string, e *envelope.Event) {
 		f.Kinds[kind] = k
 	}
 	k.hit(f.Presence.Hits)
-	if kind == "object" || kind == "array" {
+	if isContainer(kind) {
 		f.Objects++
 	}
 	for _, t := range [...]*trait{&f.Presence, k} {
@@ -163,6 +164,8 @@ func sampleOf(e *envelope.Event) []byte {
 	}
 	return bytes.Clone(e.Payload)
 }
+
+func isContainer(kind string) bool { return kind == "object" || kind == "array" }
 
 func isElement(path string) bool { return strings.HasSuffix(path, "[*]") }
 

@@ -5,17 +5,14 @@ import (
 	"crypto/rand"
 	"embed"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/braid-go/braid/internal/platform/database"
 )
 
-const (
-	// leaseTime is how long a leader may be silent before another instance takes over.
-	leaseTime = 10 * time.Second
-	// stateFormat changes when saved baselines can no longer be read as they were meant.
-	stateFormat = 1
-)
+// leaseTime is how long a leader may be silent before another instance takes over.
+const leaseTime = 10 * time.Second
 
 //go:embed migrations
 var migrations embed.FS
@@ -30,12 +27,26 @@ type lease struct {
 
 	beat   int64
 	beatAt time.Time // when it was first seen
+	// until is the time before which no other instance can have taken over from this one.
+	until time.Time
 }
 
 func newLease(db *database.DB) *lease { return &lease{db: db, id: rand.Text(), beat: -1} }
 
-// hold takes or renews the lease, and reports whether this instance has it.
+// checkFormat refuses baselines that a newer program has saved.
+func (l *lease) checkFormat(ctx context.Context) error {
+	newer, err := database.Values[int64](ctx, l.db, "SELECT format FROM braid_detect_baselines WHERE format > ?", stateFormat)
+	if err != nil || len(newer) == 0 {
+		return err
+	}
+	return fmt.Errorf("braid_detect_baselines has format %d, which is newer than this program's %d: upgrade the program", newer[0], stateFormat)
+}
+
+// hold takes or renews the lease, and reports whether this instance has it. It leaves it to a newer program that has led.
 func (l *lease) hold(ctx context.Context, now time.Time) (bool, error) {
+	if err := l.checkFormat(ctx); err != nil {
+		return false, err
+	}
 	beats, err := database.Values[int64](ctx, l.db, "SELECT beat FROM braid_detect_lease")
 	if err != nil || len(beats) == 0 {
 		return false, err
@@ -48,6 +59,9 @@ func (l *lease) hold(ctx context.Context, now time.Time) (bool, error) {
 		stale = l.beat
 	}
 	n, err := l.db.Do(ctx, "UPDATE braid_detect_lease SET holder = ?, beat = beat + 1 WHERE holder IN ('', ?) OR beat = ?", l.id, l.id, stale)
+	if n > 0 {
+		l.until = now.Add(leaseTime)
+	}
 	return n > 0, err
 }
 

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -15,7 +14,8 @@ import (
 	"github.com/braid-go/braid/internal/platform/catalog"
 	"github.com/braid-go/braid/internal/platform/database"
 	"github.com/braid-go/braid/internal/platform/envelope"
-	"github.com/braid-go/braid/internal/syncx"
+	"github.com/braid-go/braid/internal/platform/solo"
+	"github.com/braid-go/braid/internal/tick"
 	"github.com/braid-go/braid/pipeline"
 )
 
@@ -23,8 +23,8 @@ const (
 	group = "braid-detect"
 	// followInterval is how often an instance renews or tries for the lease, and looks at the pipelines.
 	followInterval = time.Second
-	// observerQueue is how many events may wait for an observer.
-	observerQueue = 256
+	// patience is the limit of each step that holds up the renewal of the lease.
+	patience = leaseTime / 2
 )
 
 // Platform is what the detectors work with.
@@ -43,7 +43,8 @@ type Service struct {
 	platform Platform
 	config   Config
 	lease    *lease
-	queues   []chan envelope.Event // one for each observer
+	// unsettled is a term that has ended with something that the database could not take.
+	unsettled *term
 
 	term    atomic.Pointer[term] // nil while it stands by
 	trouble atomic.Value         // a string: why it can neither lead nor stand by
@@ -58,57 +59,61 @@ func Open(ctx context.Context, platform Platform, config Config) (*Service, erro
 		return nil, fmt.Errorf("open the detectors: %w", err)
 	}
 	s := &Service{platform: platform, config: config.withDefaults(), lease: newLease(platform.DB)}
-	for range config.Observers {
-		s.queues = append(s.queues, make(chan envelope.Event, observerQueue))
+	if err := s.lease.checkFormat(ctx); err != nil {
+		return nil, fmt.Errorf("open the detectors: %w", err)
 	}
 	return s, nil
 }
 
 // Run detects or stands by until ctx is done, and then saves the baselines. It waits out any failure.
 func (s *Service) Run(ctx context.Context) error {
-	var observing sync.WaitGroup
-	defer observing.Wait()
-	for i, observe := range s.config.Observers {
-		observing.Go(func() {
-			for ctx.Err() == nil {
-				select {
-				case e := <-s.queues[i]:
-					observe(e)
-				case <-ctx.Done():
-				}
-			}
-		})
-	}
-	for more := true; more; more = syncx.Sleep(ctx, followInterval) {
-		trouble := ""
-		if err := s.follow(ctx); err != nil && ctx.Err() == nil {
-			trouble = err.Error()
-		}
-		if before := s.trouble.Swap(trouble); trouble != "" && trouble != before {
-			s.platform.Logger.Warn("the detectors cannot work", "error", trouble)
-		}
-	}
+	err := solo.Chore("follow", tick.Every(0, followInterval), s.followOrComplain, s.platform.Logger).Run(ctx)
 	s.endTerm(ctx)
-	patience, cancel := lastWords(ctx)
+	if t := s.unsettled; t != nil && len(t.due) > 0 {
+		s.platform.Logger.Error("the detectors have stopped with findings that could not be stored", "findings", len(t.due))
+	}
+	last, cancel := lastWords(ctx)
 	defer cancel()
-	_ = s.lease.release(patience) // If that fails, it runs out.
-	return nil
+	_ = s.lease.release(last) // If that fails, it runs out.
+	return err
 }
 
 // lastWords returns a context for what must be tried even if ctx is done.
 func lastWords(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(context.WithoutCancel(ctx), leaseTime/2)
+	return context.WithTimeout(context.WithoutCancel(ctx), patience)
+}
+
+// followOrComplain returns no error, since the engine's growing pauses would outlast the lease.
+func (s *Service) followOrComplain(ctx context.Context) error {
+	trouble := ""
+	if err := s.follow(ctx); err != nil && ctx.Err() == nil {
+		trouble = err.Error()
+	}
+	if before := s.trouble.Swap(trouble); trouble != "" && trouble != before {
+		s.platform.Logger.Warn("the detectors cannot work", "error", trouble)
+	}
+	return nil
 }
 
 // follow makes the term agree with the lease and the pipelines. A leader that cannot renew
 // its lease stops reading, since two readers would each see a drop.
 func (s *Service) follow(ctx context.Context) error {
-	prompt, cancel := context.WithTimeout(ctx, leaseTime/2)
-	defer cancel()
-	if leads, err := s.lease.hold(prompt, time.Now()); !leads {
+	if s.term.Load() != nil && time.Now().After(s.lease.until) { // It has been frozen, and another may have led meanwhile.
 		s.endTerm(ctx)
+	}
+	// This comes first, while the lease still shows whether another has led.
+	if err := s.settle(ctx); err != nil && len(s.unsettled.due) > 0 {
 		return err
 	}
+	prompt, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	if leads, err := s.lease.hold(prompt, time.Now()); !leads {
+		if s.term.Load() != nil {
+			s.endTerm(ctx)
+		}
+		return err
+	}
+	s.unsettled = nil // Baselines that a database in good order will not take are given up.
 	topics, err := s.topics(prompt)
 	if err != nil {
 		return err
@@ -123,7 +128,9 @@ func (s *Service) follow(ctx context.Context) error {
 				return nil
 			}
 		}
-		s.endTerm(ctx)
+		if s.endTerm(ctx); s.unsettled != nil {
+			return crash
+		}
 	}
 	t, err := s.beginTerm(ctx, topics)
 	s.term.Store(t)
@@ -149,19 +156,31 @@ func (s *Service) topics(ctx context.Context) ([]string, error) {
 	}), err
 }
 
+// endTerm stops the term, if there is one, and tries to store what the last has left.
 func (s *Service) endTerm(ctx context.Context) {
-	t := s.term.Swap(nil)
-	if t == nil {
-		return
+	var err error
+	if t := s.term.Swap(nil); t != nil {
+		t.pipeline.Stop()
+		err = t.pipeline.Wait()
+		t.collect(func(d *detector) []report { return d.judgeFields(time.Now()) })
+		s.unsettled = t
 	}
-	t.pipeline.Stop()
-	err := t.pipeline.Wait()
-	patience, cancel := lastWords(ctx)
-	defer cancel()
-	t.collect(func(d *detector) []report { return d.judgeFields(time.Now()) })
-	if err = errors.Join(err, t.deliver(patience), t.save(patience)); err != nil {
+	if err = errors.Join(err, s.settle(context.WithoutCancel(ctx))); err != nil {
 		s.platform.Logger.Warn("the detectors have not stopped cleanly", "error", err)
 	}
+}
+
+func (s *Service) settle(ctx context.Context) error {
+	if s.unsettled == nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	err := s.unsettled.settle(ctx)
+	if err == nil {
+		s.unsettled = nil
+	}
+	return err
 }
 
 // Health says whether the instance leads or stands by.

@@ -76,7 +76,7 @@ func (f fixture) send(n int, payload string) {
 
 func TestBaselinesPassToTheNextLeaderAndSecretsStayOut(t *testing.T) {
 	platformtest.EachDatabase(t, func(t *testing.T, db *database.DB) {
-		f, seen := newFixture(t, db), make(chan envelope.Event, observerQueue)
+		f, seen := newFixture(t, db), make(chan envelope.Event, 100)
 		config := Config{SampleSize: 10, MinimumValues: 10, SchemaInterval: 20 * time.Millisecond}
 		observed := config
 		observed.Observers = []func(envelope.Event){func(e envelope.Event) { seen <- e }}
@@ -111,6 +111,15 @@ func TestBaselinesPassToTheNextLeaderAndSecretsStayOut(t *testing.T) {
 	})
 }
 
+func TestObserversMissNoEvent(t *testing.T) {
+	f, seen := newFixture(t, platformtest.SQLite(t)), 0
+	f.send(2*batching.Count, `{}`)
+	stop := f.start(Config{Observers: []func(envelope.Event){func(envelope.Event) { seen++ }}})
+	f.kafka.AwaitCommitted(group, "orders", f.kafka.Ends("orders"))
+	stop()
+	assert.Equal(t, 2*batching.Count, seen)
+}
+
 func TestABacklogIsNotJudged(t *testing.T) {
 	f := newFixture(t, platformtest.SQLite(t))
 	s := f.open(Config{})
@@ -126,7 +135,7 @@ func TestABacklogIsNotJudged(t *testing.T) {
 	f.kafka.Commit(group, "orders", f.kafka.Ends("orders"))
 	f.send(3, `{}`) // What has come since holds up nothing.
 	require.NoError(t, term.judgeVolume(t.Context(), now))
-	require.NoError(t, term.deliver(t.Context()))
+	require.NoError(t, term.deliver(t.Context(), s.lease.whileHeld))
 	alerts := platformtest.Expect[web.Page[alert.Alert]](f.client, http.StatusOK, "GET /api/alerts", "").Content
 	require.Len(t, alerts, 1)
 	assert.Equal(t, "order events from shop have stopped", alerts[0].Title)

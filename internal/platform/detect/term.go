@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/braid-go/braid/codec"
+	"github.com/braid-go/braid/internal/platform/alert"
 	"github.com/braid-go/braid/internal/platform/broker"
 	"github.com/braid-go/braid/internal/platform/envelope"
 	"github.com/braid-go/braid/internal/tick"
@@ -18,13 +19,16 @@ import (
 
 const (
 	// stepInterval is the longest time between two looks at what is due.
-	stepInterval = time.Second
-	saveInterval = 30 * time.Second
+	stepInterval  = time.Second
+	saveInterval  = 30 * time.Second
+	purgeInterval = 10 * time.Minute
 	// transit is how long an event may take from its timestamp to the broker.
 	transit = 2 * time.Second
 )
 
 var batching = topology.Batching{Count: 1000, Bytes: 4 << 20, Wait: 50 * time.Millisecond}
+
+var retention = alert.Retention{Age: 30 * 24 * time.Hour, Open: 10_000, Resolved: 100_000}
 
 // term is a time during which this instance leads, and reads one set of topics.
 type term struct {
@@ -62,11 +66,14 @@ func (s *Service) beginTerm(ctx context.Context, topics []string) (*term, error)
 		},
 		tick.Chore("judge", tick.Every(0, min(stepInterval, s.config.VolumeInterval, s.config.SchemaInterval)), t.judge),
 		tick.Chore("publish", tick.Every(0, stepInterval), s.publish),
+		tick.Chore("purge", tick.Every(0, purgeInterval), func(ctx context.Context) error {
+			return s.platform.Alerts.Purge(ctx, time.Now(), retention)
+		}),
 	)...)
 	if err != nil {
 		return nil, err
 	}
-	t.pipeline = pipeline.Start(ctx, stages, pipeline.Config{Logger: s.platform.Logger})
+	t.pipeline = pipeline.Start(ctx, stages, pipeline.Config{Logger: s.platform.Logger, DrainTimeout: patience})
 	return t, nil
 }
 
@@ -81,14 +88,8 @@ func (t *term) learn(_ context.Context, batch message.Batch[[]byte]) error {
 			continue
 		}
 		t.detector.observe(&e).Topic = record.Origin.Topic
-		if len(t.service.queues) > 0 { // Observers may keep it.
-			e.Payload, e.Metadata = slices.Clone(e.Payload), slices.Clone(e.Metadata)
-		}
-		for _, queue := range t.service.queues {
-			select {
-			case queue <- e:
-			default:
-			}
+		for _, observe := range t.service.config.Observers {
+			observe(e)
 		}
 	}
 	return nil
@@ -130,7 +131,7 @@ func (t *term) judge(ctx context.Context) error {
 	if len(t.due) == 0 && now.Sub(t.savedAt) < saveInterval {
 		return nil
 	}
-	if err := t.deliver(ctx); err != nil {
+	if err := t.deliver(ctx, t.service.lease.whileHeld); err != nil {
 		return err
 	}
 	t.savedAt = now

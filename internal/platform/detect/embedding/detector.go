@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/braid-go/braid/ack"
 	"github.com/braid-go/braid/internal/platform/alert"
 	"github.com/braid-go/braid/internal/platform/database"
 	"github.com/braid-go/braid/internal/platform/detect"
@@ -22,6 +23,8 @@ const (
 	// batchSize and maxText, in bytes, keep a request far below the limits of hosted providers.
 	batchSize = 32
 	maxText   = 1000
+	// shortText fits a model of 512 tokens, as a token has at least a byte.
+	shortText = 500
 )
 
 // Detector embeds samples of the events that it observes, and raises alerts.
@@ -31,7 +34,11 @@ type Detector struct {
 	secrets detect.Secrets
 	sampler sampler
 	store   store
-	// pausedUntil is when a provider that has asked for a pause is called again. Only check uses it.
+
+	// The rest belongs to check.
+	// waiting is the samples that an outage of the database has kept from being judged.
+	waiting map[string]*reservoir
+	// pausedUntil is when a provider that has asked for a pause is called again.
 	pausedUntil time.Time
 }
 
@@ -55,34 +62,45 @@ func (d *Detector) Service(log *slog.Logger) *model.Service {
 	return model.NewService("embed", d.config.Interval, d.check, log)
 }
 
-// check judges what has been sampled since the last one. Samples that fail are dropped, as
-// newer ones will come. Types are taken in random order, so none is always left out.
-func (d *Detector) check(ctx context.Context) (rejected error) {
-	samples := d.sampler.take()
-	if len(samples) == 0 || time.Now().Before(d.pausedUntil) {
+// check judges what has been sampled since the last one. Samples outlast an outage of the database,
+// and are dropped at any other failure. Types are taken in random order, so none is always left out.
+func (d *Detector) check(ctx context.Context) error {
+	if d.waiting == nil {
+		d.waiting = d.sampler.take()
+	}
+	err := d.examineWaiting(ctx)
+	if !ack.IsUnavailable(err) {
+		d.waiting = nil
+	}
+	return err
+}
+
+func (d *Detector) examineWaiting(ctx context.Context) (rejected error) {
+	if len(d.waiting) == 0 || time.Now().Before(d.pausedUntil) {
 		return nil
 	}
 	if err := d.store.expire(ctx, time.Now()); err != nil {
 		return err
 	}
-	for _, sample := range samples {
-		err := d.examine(ctx, sample.events)
-		switch refusal, _ := errors.AsType[model.Refusal](err); {
-		case blamesInput(refusal.Status):
+	for eventType, sample := range d.waiting {
+		if err := d.examine(ctx, sample.events); blamesInput(err) {
 			rejected = err
-		case err != nil:
-			d.pausedUntil = time.Now().Add(refusal.RetryAfter)
+		} else if err != nil {
+			refusal, _ := errors.AsType[model.Refusal](err)
+			d.pausedUntil = time.Now().Add(refusal.Pause)
 			return err
 		}
+		delete(d.waiting, eventType)
 	}
 	return rejected
 }
 
-// blamesInput reports whether a status may be due to one type's texts. llama.cpp answers 500 to a long one.
-func blamesInput(status int) bool {
-	return slices.Contains([]int{
+// blamesInput reports whether an error may be due to one type's texts. llama.cpp answers 500 to a long one.
+func blamesInput(err error) bool {
+	refusal, _ := errors.AsType[model.Refusal](err)
+	return refusal.Pause == 0 && slices.Contains([]int{
 		http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity, http.StatusInternalServerError,
-	}, status)
+	}, refusal.Status)
 }
 
 // examine judges events of one type by its baseline, and then adds them to it. Outliers are
@@ -96,12 +114,14 @@ func (d *Detector) examine(ctx context.Context, sample []envelope.Event) error {
 	if err != nil {
 		return err
 	}
-	if usual.size >= minBaseline {
-		if err := d.judge(ctx, usual, events, vectors); err != nil {
-			return err
+	return d.store.db.Transact(ctx, func(ctx context.Context) error { // so that a second try counts nothing twice
+		if usual.size >= minBaseline {
+			if err := d.judge(ctx, usual, events, vectors); err != nil {
+				return err
+			}
 		}
-	}
-	return d.store.add(ctx, events[0].Type, vectors)
+		return d.store.add(ctx, events[0].Type, vectors)
+	})
 }
 
 // embed returns the events that have something to show, and their vectors. It reads the secrets anew for each request.
@@ -121,6 +141,9 @@ func (d *Detector) embed(ctx context.Context, sample []envelope.Event) (events [
 			continue
 		}
 		more, err := vectorsOf(ctx, d.config.Endpoint, texts)
+		if blamesInput(err) && shorten(texts) { // Some servers refuse a text that is too long for the model, and do not cut it.
+			more, err = vectorsOf(ctx, d.config.Endpoint, texts)
+		}
 		if err != nil {
 			return nil, nil, err
 		}
@@ -129,6 +152,14 @@ func (d *Detector) embed(ctx context.Context, sample []envelope.Event) (events [
 		}
 	}
 	return events, vectors, nil
+}
+
+// shorten cuts texts to shortText, and reports whether any was longer.
+func shorten(texts []string) (cut bool) {
+	for i, text := range texts {
+		texts[i], cut = model.Cut(text, shortText), cut || len(text) > shortText
+	}
+	return cut
 }
 
 // judge raises one finding for all the outliers, which tells of the farthest.

@@ -1,8 +1,10 @@
 package embedding
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"math"
 	"net/http"
 	"strings"
 	"testing"
@@ -11,7 +13,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/braid-go/braid/ack"
 	"github.com/braid-go/braid/internal/platform/alert"
+	"github.com/braid-go/braid/internal/platform/detect/model"
 	"github.com/braid-go/braid/internal/platform/detect/model/modeltest"
 	"github.com/braid-go/braid/internal/platform/platformtest"
 	"github.com/braid-go/braid/mapping"
@@ -78,8 +82,8 @@ func TestTheSampleIsBounded(t *testing.T) {
 		f.observe(fmt.Sprint(i), strings.Repeat("x", 100<<10), 1)
 	}
 	assert.Len(t, f.sampler.types, maxTypes)
-	f.observe("1", strings.Repeat("x", maxPayload), 50)
-	f.observe("2", strings.Repeat("x", maxPayload), 50)
+	f.observe("1", strings.Repeat("x", maxPayload-100), 50)
+	f.observe("2", strings.Repeat("x", maxPayload-100), 50)
 	assert.LessOrEqual(t, f.sampler.bytes, maxBytes)
 }
 
@@ -189,4 +193,67 @@ func TestCheck(t *testing.T) {
 		change(&c)
 		assert.ErrorContains(t, c.Check(), want)
 	}
+}
+
+func TestAnAnswerWithoutIndexesIsInOrder(t *testing.T) {
+	p := modeltest.NewProvider(t, modeltest.Say(200, `{"data":[{"embedding":[2,0]},{"embedding":[0,2]}]}`))
+	vectors, err := vectorsOf(t.Context(), model.Endpoint{URL: p.URL}, []string{"a", "b"})
+	require.NoError(t, err)
+	assert.Equal(t, []vector{{1, 0}, {0, 1}}, vectors)
+}
+
+func TestTextsAreShortenedForASmallModel(t *testing.T) {
+	f := newFixture(t, platformtest.SQLite(t))
+	f.provider.Set(func(w http.ResponseWriter, r *http.Request, body string) {
+		if len(body) > 600 {
+			w.WriteHeader(http.StatusRequestEntityTooLarge)
+			return
+		}
+		embeddings(3)(w, r, body)
+	})
+	f.feed(fmt.Sprintf(`{"a":%q,"b":%[1]q,"c":%[1]q}`, strings.Repeat("x", 290)), 1)
+	assert.Equal(t, 1, f.stored())
+}
+
+func TestAnOutageLosesNoSample(t *testing.T) {
+	f := newFixture(t, platformtest.SQLite(t))
+	f.feed(usual, 40)
+	f.observe("order", odd, 1)
+	f.rules.Err = ack.Unavailable(errors.New("down"))
+	require.Error(t, f.check(t.Context()))
+	f.rules.Err = nil
+	require.NoError(t, f.check(t.Context()))
+	assert.Len(t, f.raised(), 1)
+}
+
+func TestEndlessTypesAreBounded(t *testing.T) {
+	eachDatabase(t, func(t *testing.T, f *fixture) {
+		f.feed(usual, 40)
+		require.NoError(t, f.db.Transact(t.Context(), func(ctx context.Context) (err error) {
+			for i := range 3 * maxTypes {
+				err = errors.Join(err, f.store.add(ctx, fmt.Sprint(i), []vector{{1, 0, 0}}))
+			}
+			return err
+		}))
+		f.feed(odd, 1)
+		assert.Equal(t, 41+2*maxTypes-1, f.stored())
+		assert.Len(t, f.raised(), 1, "an established baseline is kept")
+	})
+}
+
+func TestLongNamesCountInTheSample(t *testing.T) {
+	f := newFixture(t, platformtest.SQLite(t))
+	f.observe(strings.Repeat("x", maxPayload), usual, 1)
+	assert.Zero(t, len(f.sampler.take()))
+}
+
+func TestTheLargestVectorsAreStored(t *testing.T) {
+	eachDatabase(t, func(t *testing.T, f *fixture) {
+		v := make(vector, maxDimensions)
+		v[0], v[1] = 1, math.SmallestNonzeroFloat32
+		require.NoError(t, f.store.add(t.Context(), "order", []vector{v, v}))
+		usual, err := f.store.baseline(t.Context(), "order", maxDimensions)
+		require.NoError(t, err)
+		assert.InDelta(t, 0, v.distance(usual.centre), 1e-6)
+	})
 }

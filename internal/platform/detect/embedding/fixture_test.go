@@ -46,10 +46,14 @@ func connect(t *testing.T, url string) *database.DB {
 }
 
 func eachDatabase(t *testing.T, test func(t *testing.T, f *fixture)) {
-	t.Run("sqlite", func(t *testing.T) { test(t, newFixture(t, platformtest.SQLite(t))) })
+	eachEmptyDatabase(t, func(t *testing.T, db *database.DB) { test(t, newFixture(t, db)) })
+}
+
+func eachEmptyDatabase(t *testing.T, test func(t *testing.T, db *database.DB)) {
+	t.Run("sqlite", func(t *testing.T) { test(t, platformtest.SQLite(t)) })
 	t.Run("pgvector", func(t *testing.T) {
 		url := regexp.MustCompile(`search_path=\w+`).ReplaceAllString(pgvectorSchema(t), "$0,public")
-		test(t, newFixture(t, connect(t, url)))
+		test(t, connect(t, url))
 	})
 }
 

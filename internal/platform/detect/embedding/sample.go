@@ -33,7 +33,7 @@ func (s *sampler) add(e envelope.Event) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	r := s.types[e.Type]
-	if len(e.Payload) > maxPayload || s.bytes+len(e.Payload) > maxBytes || r == nil && len(s.types) == maxTypes {
+	if sizeOf(e) > maxPayload || s.bytes+sizeOf(e) > maxBytes || r == nil && len(s.types) == maxTypes {
 		return
 	}
 	if r == nil {
@@ -47,10 +47,12 @@ func (s *sampler) add(e envelope.Event) {
 	} else if place = rand.IntN(r.seen); place >= s.size {
 		return
 	}
-	s.bytes += len(e.Payload) - len(r.events[place].Payload)
+	s.bytes += sizeOf(e) - sizeOf(r.events[place])
 	// A copy, since the payload may be a small part of a large buffer.
 	r.events[place] = envelope.Event{ID: e.ID, Type: e.Type, Source: e.Source, Payload: bytes.Clone(e.Payload)}
 }
+
+func sizeOf(e envelope.Event) int { return len(e.ID) + len(e.Type) + len(e.Source) + len(e.Payload) }
 
 // take returns the samples by type, and starts anew.
 func (s *sampler) take() map[string]*reservoir {

@@ -16,6 +16,8 @@ import (
 const (
 	// baselineSize is how many vectors are kept of a type: the newest.
 	baselineSize = 500
+	// maxBaselines is how many types have vectors when a check begins.
+	maxBaselines = 2 * maxTypes
 	// retention is how long a vector is kept, so that types which have ceased leave nothing.
 	retention = 30 * 24 * time.Hour
 )
@@ -113,7 +115,12 @@ func (s store) encode(v vector) (any, error) {
 	return binary.Append(nil, binary.LittleEndian, []float32(v))
 }
 
+// expire drops old vectors, and of too many types those that have the fewest, so that a flood of new names displaces only its like.
 func (s store) expire(ctx context.Context, now time.Time) error {
-	_, err := s.db.Do(ctx, "DELETE FROM braid_embeddings WHERE created_at < ?", now.Add(-retention).UnixMicro())
+	if _, err := s.db.Do(ctx, "DELETE FROM braid_embeddings WHERE created_at < ?", now.Add(-retention).UnixMicro()); err != nil {
+		return err
+	}
+	_, err := s.db.Do(ctx, `DELETE FROM braid_embeddings WHERE type_key NOT IN
+		(SELECT type_key FROM braid_embeddings GROUP BY type_key ORDER BY COUNT(*) DESC, MAX(id) DESC LIMIT ?)`, maxBaselines)
 	return err
 }

@@ -1,12 +1,10 @@
 package explain
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
-	"net/http"
 	"time"
 
 	"github.com/braid-go/braid/internal/platform/alert"
@@ -32,7 +30,7 @@ func Open(ctx context.Context, config Config, db *database.DB, alerts *alert.Sto
 	if err := db.Migrate(ctx, "explanations", migrations); err != nil {
 		return nil, fmt.Errorf("open the explanations: %w", err)
 	}
-	return &Explainer{config.endpoint(), providers[config.Provider], secrets, queue{db, alerts, config.gap(), config.Limit()}, time.Now}, nil
+	return &Explainer{config.endpoint(), providers[config.Provider](), secrets, queue{db, alerts, config.gap(), config.Limit()}, time.Now}, nil
 }
 
 // Service returns the service that makes the calls.
@@ -40,7 +38,7 @@ func (x *Explainer) Service(log *slog.Logger) *model.Service {
 	return model.NewService("explain", min(pollInterval, x.queue.gap), x.explainNext, log)
 }
 
-// explainNext makes at most one call.
+// explainNext explains at most one alert.
 func (x *Explainer) explainNext(ctx context.Context) error {
 	a, err := x.queue.next(ctx, x.now())
 	if err != nil || a == nil {
@@ -48,10 +46,12 @@ func (x *Explainer) explainNext(ctx context.Context) error {
 	}
 	text, err := x.explain(ctx, *a)
 	if err == nil {
-		return x.queue.finish(ctx, a.ID, text)
+		return x.queue.finish(ctx, *a, text)
 	}
-	if refusal, _ := errors.AsType[model.Refusal](err); refusal.Status == http.StatusTooManyRequests || refusal.RetryAfter > 0 {
-		err = errors.Join(err, x.queue.pause(ctx, x.now().Add(cmp.Or(refusal.RetryAfter, firstPause))))
+	if refusal, _ := errors.AsType[model.Refusal](err); refusal.Pause > 0 {
+		err = errors.Join(err, x.queue.pause(ctx, x.now().Add(refusal.Pause)))
+	} else if errors.Is(err, errUseless) {
+		err = errors.Join(err, x.queue.giveUp(ctx, a.ID))
 	}
 	return fmt.Errorf("explain alert %d: %w", a.ID, err)
 }
@@ -66,8 +66,8 @@ func (x *Explainer) explain(ctx context.Context, a alert.Alert) (string, error) 
 		return "", err
 	}
 	answer, err := x.ask(ctx, x.endpoint, question)
-	if answer = plain(answer); err == nil && answer == "" {
-		err = errors.New("the model has given no text")
+	if err != nil {
+		return "", err
 	}
-	return answer, err
+	return answer.explanation()
 }

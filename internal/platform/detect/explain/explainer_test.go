@@ -109,7 +109,7 @@ func TestTheAnswerIsBoundedPlainText(t *testing.T) {
 	f.mock.Set(answer(" a\x00\x1b\u202e\r\nb" + strings.Repeat("é", 5000)))
 	f.raise("one")
 	require.NoError(t, f.after(0))
-	assert.Equal(t, []string{"a\nb" + strings.Repeat("é", (maxAnswer-3)/2)}, f.explanations())
+	assert.Equal(t, []string{"a\nb" + strings.Repeat("é", (maxAnswer-6)/2) + "…"}, f.explanations())
 }
 
 func TestAFailureIsOneCallAndIsNotQuoted(t *testing.T) {
@@ -121,12 +121,14 @@ func TestAFailureIsOneCallAndIsNotQuoted(t *testing.T) {
 			modeltest.Say(307, "", "Location", elsewhere.URL), modeltest.Say(200, ``), modeltest.Say(200, `null`),
 			modeltest.Say(200, `{}`), modeltest.Say(200, `s3cret`), answer(" \x00"),
 		} {
+			require.NoError(t, f.queue.release(t.Context(), 1))
 			f.mock.Set(reply)
 			err := f.after(24 * time.Hour)
 			require.Error(t, err, i)
 			assert.NotRegexp(t, "s3cret|private", err.Error())
 			assert.Len(t, f.mock.Requests(), i+1)
 		}
+		require.NoError(t, f.queue.release(t.Context(), 1))
 		f.mock.Set(modeltest.Hang)
 		f.endpoint.Timeout = 20 * time.Millisecond
 		require.ErrorContains(t, f.after(24*time.Hour), "in time")
@@ -137,19 +139,6 @@ func TestAFailureIsOneCallAndIsNotQuoted(t *testing.T) {
 		assert.Equal(t, []string{"At last."}, f.explanations())
 	})
 	assert.Empty(t, elsewhere.Requests())
-}
-
-func TestTooManyRequestsPausesAllAlerts(t *testing.T) {
-	eachProvider(t, func(t *testing.T, f *fixture) {
-		f.raise("one", "two")
-		f.mock.Set(modeltest.Say(429, `{}`, "Retry-After", "600"))
-		require.ErrorContains(t, f.after(0), "429")
-		f.mock.Set(answer("Because."))
-		require.NoError(t, f.after(599*time.Second))
-		assert.Len(t, f.mock.Requests(), 1)
-		require.NoError(t, f.after(time.Second))
-		assert.Len(t, f.mock.Requests(), 2)
-	})
 }
 
 func TestInstancesShareTheRateAndTheAlerts(t *testing.T) {

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/braid-go/braid/internal/platform/alert"
 	"github.com/braid-go/braid/internal/platform/detect/model"
@@ -92,17 +91,4 @@ func scrubber(a alert.Alert, secrets *mapping.Redactor) *strings.Replacer {
 		pairs = append(pairs, value, "[hidden]")
 	}
 	return strings.NewReplacer(pairs...)
-}
-
-// plain returns the beginning of an answer, without the characters that steer a terminal or reorder text.
-func plain(answer string) string {
-	return model.Cut(strings.TrimSpace(strings.Map(func(r rune) rune {
-		switch {
-		case r == '\t':
-			return ' '
-		case r != '\n' && unicode.In(r, unicode.Cc, unicode.Bidi_Control):
-			return -1
-		}
-		return r
-	}, answer)), maxAnswer)
 }

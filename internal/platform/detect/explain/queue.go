@@ -3,6 +3,7 @@ package explain
 import (
 	"context"
 	"embed"
+	"math"
 	"time"
 
 	"github.com/braid-go/braid/internal/platform/alert"
@@ -13,6 +14,8 @@ const (
 	// firstPause follows an alert's first failure, and doubles with each up to maxDoublings times.
 	firstPause   = time.Minute
 	maxDoublings = 8
+	// paidAttempts is the attempt from which on an answer with no explanation is the last.
+	paidAttempts = 3
 )
 
 //go:embed migrations
@@ -90,11 +93,17 @@ func (q queue) choose(ctx context.Context, now time.Time) (best *alert.Alert, at
 }
 
 // finish stores the explanation of a claimed alert.
-func (q queue) finish(ctx context.Context, id int64, text string) error {
-	if err := q.alerts.Explain(ctx, id, text); err != nil {
+func (q queue) finish(ctx context.Context, a alert.Alert, text string) error {
+	if err := q.alerts.Explain(ctx, a, text); err != nil {
 		return err
 	}
-	return q.release(ctx, id)
+	return q.release(ctx, a.ID)
+}
+
+// giveUp makes an alert's claim last for as long as it is open, if it has had its attempts.
+func (q queue) giveUp(ctx context.Context, id int64) error {
+	_, err := q.db.Do(ctx, "UPDATE braid_explanation_claims SET next_at = ? WHERE alert_id = ? AND attempts >= ?", int64(math.MaxInt64), id, paidAttempts)
+	return err
 }
 
 func (q queue) release(ctx context.Context, id int64) error {

@@ -12,17 +12,12 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
 )
 
-const (
-	// maxAnswer is the most bytes that are read of an answer.
-	maxAnswer = 16 << 20
-	// maxRetryAfter is the longest pause that a provider can ask for.
-	maxRetryAfter = time.Hour
-)
+// maxAnswer is the most bytes that are read of an answer.
+const maxAnswer = 16 << 20
 
 // Endpoint is a model at a provider.
 type Endpoint struct {
@@ -70,7 +65,7 @@ func (e Endpoint) Client() *http.Client {
 	return &http.Client{Timeout: e.Limit(), Transport: strict{http.DefaultTransport}}
 }
 
-// strict turns every answer but a success into a [Refusal], whose body nobody gets to read.
+// strict turns every answer but a success into a [Refusal].
 type strict struct{ next http.RoundTripper }
 
 func (s strict) RoundTrip(request *http.Request) (*http.Response, error) {
@@ -80,8 +75,7 @@ func (s strict) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	if response.StatusCode != http.StatusOK {
 		defer response.Body.Close()
-		seconds, _ := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 32)
-		return nil, Refusal{response.StatusCode, min(time.Duration(seconds)*time.Second, maxRetryAfter)}
+		return nil, refusalOf(response)
 	}
 	response.Body = http.MaxBytesReader(nil, response.Body, maxAnswer)
 	return response, nil
@@ -110,27 +104,6 @@ func (e Endpoint) Post(ctx context.Context, operation string, question, answer a
 	}
 	defer response.Body.Close()
 	return Discreet(json.NewDecoder(response.Body).Decode(answer))
-}
-
-// Refusal is an answer other than 200 OK.
-type Refusal struct {
-	Status int
-	// RetryAfter is the pause that the provider asks for, or zero.
-	RetryAfter time.Duration
-}
-
-// Error gives the status and its likely cause.
-func (r Refusal) Error() string {
-	text := fmt.Sprintf("the provider has answered %d %s", r.Status, http.StatusText(r.Status))
-	switch {
-	case r.Status == http.StatusUnauthorized || r.Status == http.StatusForbidden:
-		return text + ": check the key"
-	case r.Status == http.StatusNotFound:
-		return text + ": check the URL and the model"
-	case r.Status/100 == 3:
-		return text + ": redirects are not followed, so give the final URL"
-	}
-	return text
 }
 
 // Discreet returns what may be logged of a call's error. A provider's own words are left

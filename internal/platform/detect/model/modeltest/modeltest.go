@@ -1,4 +1,5 @@
-// Package modeltest gives tests a provider on loopback that records its requests, and secrets that they can change.
+// Package modeltest gives tests a provider on loopback that records its requests, secrets that they
+// can change, and stored samples.
 package modeltest
 
 import (
@@ -6,10 +7,14 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"slices"
 	"sync"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
+	"github.com/braid-go/braid/internal/platform/database"
 	"github.com/braid-go/braid/mapping"
 )
 
@@ -75,6 +80,14 @@ func Say(status int, body string, headers ...string) Reply {
 
 // Hang never replies.
 func Hang(_ http.ResponseWriter, r *http.Request, _ string) { <-r.Context().Done() }
+
+// LoadSample fills an empty database with the package's tables as version 1 wrote them.
+func LoadSample(tb testing.TB, db *database.DB) {
+	script, err := os.ReadFile("testdata/v1/" + db.Dialect.Name + ".sql")
+	require.NoError(tb, err)
+	_, err = db.ExecContext(tb.Context(), string(script))
+	require.NoError(tb, err)
+}
 
 // Rules stand for the pipelines' fields. They must not be changed during a call of Secrets.
 type Rules struct {
