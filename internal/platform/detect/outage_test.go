@@ -24,6 +24,12 @@ func (f fixture) column(query string) []string {
 	return values
 }
 
+func (t *term) inspect(look func(*detector)) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	look(t.detector)
+}
+
 func TestAnOutageLosesNoFinding(t *testing.T) {
 	for _, takenOver := range []bool{false, true} {
 		t.Run(fmt.Sprint("taken over ", takenOver), func(t *testing.T) {
@@ -34,11 +40,10 @@ func TestAnOutageLosesNoFinding(t *testing.T) {
 				defer s.endTerm(t.Context())
 
 				f.do("ALTER TABLE braid_detect_lease RENAME TO away")
-				s.term.Load().collect(func(d *detector) []report {
+				s.term.Load().inspect(func(d *detector) {
 					for i := range 51 {
 						d.observe(order(time.Now(), fmt.Sprintf(`{"total":%d}`, 20+920*(i/50)))).Topic = "orders"
 					}
-					return nil
 				})
 				for range 2 {
 					require.Error(t, s.follow(t.Context()))
@@ -53,9 +58,8 @@ func TestAnOutageLosesNoFinding(t *testing.T) {
 				assert.Equal(t, []string{"total is 47x its usual value"}, f.column("SELECT title FROM braid_alerts"))
 				require.Equal(t, takenOver, s.term.Load() == nil)
 				if !takenOver {
-					s.term.Load().collect(func(d *detector) []report {
+					s.term.Load().inspect(func(d *detector) {
 						assert.Len(t, d.streams, 1, "what was learnt is kept")
-						return nil
 					})
 				}
 			})

@@ -5,6 +5,7 @@ import (
 	"encoding/gob"
 	"errors"
 	"maps"
+	"reflect"
 	"slices"
 	"time"
 )
@@ -29,7 +30,7 @@ func (d *detector) save() ([]byte, error) {
 // producers may be making up for lost time, so the volume is judged again only from a window later.
 func (d *detector) restore(state []byte) error {
 	// Gob makes a map as large as its count says. Skipping the value first proves each count, and allocates nothing for it.
-	if err := gob.NewDecoder(bytes.NewReader(state)).Decode(nil); err != nil {
+	if err := gob.NewDecoder(bytes.NewReader(state)).DecodeValue(reflect.Value{}); err != nil {
 		return err
 	}
 	var saved snapshot

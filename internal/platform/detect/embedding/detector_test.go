@@ -244,7 +244,7 @@ func TestEndlessTypesAreBounded(t *testing.T) {
 func TestLongNamesCountInTheSample(t *testing.T) {
 	f := newFixture(t, platformtest.SQLite(t))
 	f.observe(strings.Repeat("x", maxPayload), usual, 1)
-	assert.Zero(t, len(f.sampler.take()))
+	assert.Empty(t, f.sampler.take())
 }
 
 func TestTheLargestVectorsAreStored(t *testing.T) {
