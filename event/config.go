@@ -71,7 +71,8 @@ type Config struct {
 type Deduplication struct {
 	// InStore runs each handler in a transaction of the store, which also notes the success.
 	// What the handler writes or publishes in that transaction takes effect exactly once.
-	// The note is kept for [Outbox.Retention]. An input that every instance reads is exempt.
+	// The note is kept for [Outbox.Retention], and while the event is in this service's outbox.
+	// An input that every instance reads is exempt.
 	InStore bool
 	// InMemory remembers the successes of this instance on each input, if its TTL is set.
 	InMemory topology.Deduplication

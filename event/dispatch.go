@@ -121,15 +121,21 @@ func (b *Bus) handle(ctx context.Context, m message.Message[Call], inStore bool)
 		return c.handler.call(ctx, c.Envelope)
 	}
 	return b.Transact(ctx, func(ctx context.Context) error {
-		if first, err := b.config.Store.Mark(ctx, c.handler.name, c.markID(), time.Now()); err != nil || !first {
+		if first, err := b.config.Store.Mark(ctx, c.handler.name, b.markID(c), time.Now()); err != nil || !first {
 			return err
 		}
 		return c.handler.call(ctx, c.Envelope)
 	})
 }
 
-// markID fits the event's source and ID into a store's limit.
-func (c Call) markID() string { return uuid.NewSHA1(uuid.Nil, []byte(c.Source+"\x00"+c.ID)).String() }
+// markID is the ID of an event of this service, by which the clean-up spares the marks of an
+// unfinished delivery. For any other it fits the source and the ID into a store's limit.
+func (b *Bus) markID(c Call) string {
+	if c.Source == b.config.Service {
+		return c.ID
+	}
+	return uuid.NewSHA1(uuid.Nil, []byte(c.Source+"\x00"+c.ID)).String()
+}
 
 // maxDepth ends a cycle of handlers that publish each other's events.
 const maxDepth = 1000

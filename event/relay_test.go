@@ -356,3 +356,21 @@ func TestFailingHandlerDelaysNoOtherKeyAndRepeatsNoOtherHandler(t *testing.T) {
 		assert.Equal(t, []int{2, 2}, []int{steady.count(), picky.count()})
 	})
 }
+
+func TestCleanUpSparesTheMarksOfAParkedEvent(t *testing.T) {
+	bubble(t, func(t *testing.T) {
+		good, bad := counter{}, counter{failures: 1}
+		c := event.Config{Store: memstore.New(), Types: types(placedType(event.Handled)), Deduplicate: event.Deduplication{InStore: true}}
+		c.Outbox.Resend.Attempts, c.Outbox.Retention = 1, time.Second
+		r := newRig(t, c, good.as("good"), bad.as("bad")).run()
+		id := r.publish(placed{})
+		pass(2 * time.Minute)
+		require.Equal(t, event.Parked, r.state(id))
+		require.NoError(t, r.stop())
+
+		r = newRig(t, c, good.as("good"), bad.as("bad")).run()
+		require.NoError(t, r.Retry(t.Context(), id))
+		synctest.Wait()
+		assert.Equal(t, []int{1, 2}, []int{good.count(), bad.count()})
+	})
+}

@@ -21,7 +21,7 @@ func second(n int64) time.Time { return time.UnixMilli(1_700_000_000_001 + 1000*
 func sampleEntries() []store.Entry {
 	stored := func(n int64, key string, version int64, routes []string, consumers ...string) store.Event {
 		id := fmt.Sprint("e", n)
-		record := fmt.Sprintf("\x01%c%c%s\x18\x05ce_id\x02%s\x07ce_type\x06placed{}", min(len(consumers), 1), len(key), key, id)
+		record := fmt.Sprintf("\x01%c%c%s\x29\x09ce_source\x06orders\x05ce_id\x02%s\x07ce_type\x06placed{}", min(len(consumers), 1), len(key), key, id)
 		return store.Event{ID: id, Type: "placed", Key: key, Version: version, Stored: second(n), Routes: routes, Consumers: consumers, Record: []byte(record)}
 	}
 	on := func(seq int64, id, route string, state store.State, attempts int, due time.Time, err string) store.Delivery {
@@ -107,12 +107,12 @@ func TestSampleDatabaseIsRead(t *testing.T) {
 			assert.Equal(t, want, held)
 		}
 
-		// A bus takes up the work, and knows what its handler has dealt with.
+		// A bus takes up the work, and knows what its handlers have dealt with.
 		var out broker
 		var handled list[placed]
 		in, c := topicOf(placedRecord("seen", `{"n":1}`)), outbox(s, &out)
 		c.Inputs, c.Deduplicate.InStore = inputs{"in": in.Source()}, true
-		r := newRig(t, c, event.On("h", handled.take))
+		r := newRig(t, c, event.On("h", handled.take), event.On("done", handled.take))
 		var states []event.State
 		for _, e := range sampleEntries()[:6] {
 			states = append(states, r.state(e.ID))

@@ -145,7 +145,7 @@ func (s *Store) Purge(ctx context.Context, before time.Time, limit int) (more bo
 				lowest[id.Key] = sub.Version
 			}
 		}
-		events := purge(s, s.events, limit, func(e store.Event) bool {
+		events := purge(s, s.events, limit, func(_ string, e store.Event) bool {
 			v, followed := lowest[e.Key]
 			old := e.Stored.Before(before) && !undelivered[e.ID] && (!followed || e.Version <= v)
 			if old {
@@ -154,17 +154,17 @@ func (s *Store) Purge(ctx context.Context, before time.Time, limit int) (more bo
 			}
 			return old
 		})
-		marks := purge(s, s.marks, limit, func(at time.Time) bool { return at.Before(before) })
-		keys := purge(s, s.keys, limit, func(k keyRow) bool { return k.version == 0 && k.locked.Before(before) })
+		marks := purge(s, s.marks, limit, func(m mark, at time.Time) bool { return at.Before(before) && !undelivered[m.eventID] })
+		keys := purge(s, s.keys, limit, func(_ string, k keyRow) bool { return k.version == 0 && k.locked.Before(before) })
 		more = max(events, marks, keys) == limit
 	})
 	return more, err
 }
 
 // purge removes up to limit rows that are old, and returns how many.
-func purge[K comparable, V any](s *Store, table map[K]V, limit int, old func(V) bool) (n int) {
+func purge[K comparable, V any](s *Store, table map[K]V, limit int, old func(K, V) bool) (n int) {
 	for key, row := range table {
-		if n < limit && old(row) {
+		if n < limit && old(key, row) {
 			remove(s, table, key)
 			n++
 		}

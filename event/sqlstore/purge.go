@@ -58,10 +58,14 @@ func (s *Store) purgeEvents(ctx context.Context, before int64, limit int) (more 
 func (s *Store) purgeMarks(ctx context.Context, before int64, limit int) (more bool, err error) {
 	var handler, id string
 	found, byHandler := 0, map[string][]string{}
-	query := s.sql("SELECT handler_name, event_id FROM braid_marks WHERE marked_at < ? ORDER BY marked_at LIMIT ?", before, limit)
-	err = s.scan(ctx, query, []any{&handler, &id}, func() bool {
-		found, byHandler[handler] = found+1, append(byHandler[handler], id)
-		return true
+	query := s.sql(`SELECT handler_name, event_id FROM braid_marks m {index by_age} WHERE marked_at < ?
+		AND (SELECT 1 FROM braid_deliveries d {index by_event} WHERE d.event_id = m.event_id LIMIT 1) IS NULL
+		ORDER BY marked_at LIMIT ?`, before, limit)
+	err = s.indexed(ctx, func(ctx context.Context) error {
+		return s.scan(ctx, query, []any{&handler, &id}, func() bool {
+			found, byHandler[handler] = found+1, append(byHandler[handler], id)
+			return true
+		})
 	})
 	if err != nil {
 		return false, err

@@ -43,7 +43,7 @@ type Store interface {
 	//
 	//   - events, with their history, that have no delivery and whose version is not
 	//     above that of any subscription to their key;
-	//   - marks;
+	//   - marks whose event has no delivery;
 	//   - keys whose version is 0, and that were last locked before that time.
 	Purge(ctx context.Context, before time.Time, limit int) (more bool, err error)
 }

@@ -59,3 +59,13 @@ func (s suite) purgeMarksAndKeys() {
 	s.True(try(s.Purge(s.ctx, at(0), 2)).in(s))
 	s.purgeAll(0, 2)
 }
+
+func (s suite) purgeSparesMarks() {
+	s.add(event("e", "", "r"))
+	s.True(try(s.Mark(s.ctx, "h", "e", at(0))).in(s))
+	try(s.Purge(s.ctx, at(1), 10)).in(s)
+	s.False(try(s.Mark(s.ctx, "h", "e", at(0))).in(s), "its event has a delivery")
+	s.NoError(s.Finish(s.ctx, s.seq("e")))
+	try(s.Purge(s.ctx, at(1), 10)).in(s)
+	s.True(try(s.Mark(s.ctx, "h", "e", at(0))).in(s))
+}

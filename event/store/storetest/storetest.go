@@ -25,7 +25,7 @@ func Run(t *testing.T, open func(*testing.T) store.Store) {
 		{"Finish", suite.finish}, {"FinishRuns", suite.finishRuns}, {"Backlog", suite.backlog},
 		{"SaveSubscription", suite.saveSubscription}, {"LockSubscription", suite.lockSubscription},
 		{"Unsubscribe", suite.unsubscribe}, {"DueSubscriptions", suite.dueSubscriptions}, {"NoMissedVersion", suite.noMissedVersion},
-		{"PurgeEvents", suite.purgeEvents}, {"PurgeMarksAndKeys", suite.purgeMarksAndKeys},
+		{"PurgeEvents", suite.purgeEvents}, {"PurgeMarksAndKeys", suite.purgeMarksAndKeys}, {"PurgeSparesMarks", suite.purgeSparesMarks},
 	} {
 		t.Run(check.name, func(t *testing.T) { check.run(suite{open(t), require.New(t), t.Context()}) })
 	}
