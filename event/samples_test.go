@@ -131,7 +131,8 @@ func TestConsumerReadsAndWritesTheSamples(t *testing.T) {
 			want, c := sampleWire(t, name), consuming(topicOf(sampleWire(t, "event.json").record()).Source(), &receipts)
 			c.Service = header(want.record(), "ce_source")
 			newRig(t, c, event.OnEnvelope("h", func(_ context.Context, e event.Envelope[placed]) error {
-				assert.Equal(t, sampleEvent, event.Envelope[any]{Attributes: e.Attributes, Payload: e.Payload})
+				assert.Equal(t, sampleEvent.Attributes, e.Attributes)
+				assert.Equal(t, sampleEvent.Payload, e.Payload)
 				return outcome
 			})).run()
 			synctest.Wait()

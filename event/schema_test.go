@@ -84,7 +84,7 @@ func TestSampleDatabaseIsRead(t *testing.T) {
 		entries, err := s.Load(ctx, "e1", "e2", "e3", "e4", "e5", "e6", "e7")
 		require.NoError(t, err)
 		assert.ElementsMatch(t, sampleEntries(), entries)
-		for key, want := range map[string]int64{"w": 2, "v": 1, "Zoë ": 0} {
+		for key, want := range map[string]int64{"w": 2, "v": 1, "Zoë ": 0} { //nolint:gocritic // The space is part of the key.
 			version, err := s.Latest(ctx, key)
 			require.NoError(t, err)
 			assert.Equal(t, want, version, key)
@@ -111,7 +111,7 @@ func TestSampleDatabaseIsRead(t *testing.T) {
 		var out broker
 		var handled list[placed]
 		in, c := topicOf(placedRecord("seen", `{"n":1}`)), outbox(s, &out)
-		c.Inputs, c.Deduplicate.InStore = inputs{"in": in.Source()}, true
+		c.Inputs, c.Deduplicate.InStore, c.Outbox.Retention = inputs{"in": in.Source()}, true, -1
 		r := newRig(t, c, event.On("h", handled.take), event.On("done", handled.take))
 		var states []event.State
 		for _, e := range sampleEntries()[:6] {

@@ -68,7 +68,7 @@ func hungUp(err error) bool {
 // says reports whether the text of err, or of an error that it wraps, matches.
 func says(err error, text *regexp.Regexp) bool {
 	for ; err != nil; err = errors.Unwrap(err) {
-		if joined, ok := err.(interface{ Unwrap() []error }); ok { //nolint:errorlint // This is the walk.
+		if joined, ok := err.(interface{ Unwrap() []error }); ok {
 			return slices.ContainsFunc(joined.Unwrap(), func(err error) bool { return says(err, text) })
 		}
 		if text.MatchString(err.Error()) {
