@@ -33,6 +33,7 @@ func (a *Archive) Register(api *web.API) {
 
 	web.Handle(api, web.Operation{
 		Route: "POST /api/pipelines/{name}/dead-letters/replay", ID: "replayDeadLetters", Summary: "Run dead letters through the active version",
+		Body: ReplayRequest{}, MaxBytes: 256 << 10,
 	}, func(ctx context.Context, in *struct {
 		Name string `path:"name"`
 		Body *ReplayRequest

@@ -1,6 +1,7 @@
 package archive
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -64,9 +65,25 @@ func (l *letter) message() (m message.Message[[]byte], err error) {
 	return m.WithTarget(target), nil
 }
 
+const maxReplayIDs = 10_000
+
 // ReplayRequest chooses the dead letters to run again.
 type ReplayRequest struct {
 	IDs []int64 `json:"ids,omitempty" maxItems:"10000" doc:"These, even if they have been replayed. The default is all that have not."`
+}
+
+// UnmarshalJSON takes the place of a check against the schema, which would make an error of each of a long list's elements.
+func (r *ReplayRequest) UnmarshalJSON(text []byte) error {
+	type plain ReplayRequest
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.DisallowUnknownFields() // A misspelt "ids" must not replay all.
+	if err := decoder.Decode((*plain)(r)); err != nil {
+		return err
+	}
+	if len(r.IDs) > maxReplayIDs {
+		return fmt.Errorf("ids has at most %d elements", maxReplayIDs)
+	}
+	return nil
 }
 
 // Replayed is the result of a replay.

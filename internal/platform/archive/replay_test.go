@@ -3,6 +3,7 @@ package archive
 import (
 	"fmt"
 	"net/http"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -97,4 +98,12 @@ func TestALetterThatTheBrokerRefusesIsNotMarked(t *testing.T) {
 	})
 	assert.Equal(t, http.StatusInternalServerError, f.client.Do(replayA, "").Status)
 	assert.Len(t, f.letters("a", "replayed=false"), 1)
+}
+
+func TestAFaultyReplayRequestIsRefusedOnce(t *testing.T) {
+	api, client := platformtest.API(t)
+	new(Archive).Register(api)
+	for _, body := range []string{`{"id":[1]}`, `{"ids":[` + strings.Repeat("1,", maxReplayIDs) + `1]}`, `{"ids":[` + strings.Repeat("{},", 100) + `1]}`} {
+		assert.Len(t, platformtest.Expect[struct{ Errors []any }](client, http.StatusBadRequest, "POST /api/pipelines/p/dead-letters/replay", body).Errors, 1)
+	}
 }

@@ -210,3 +210,14 @@ func TestPayloadsCanBeTriedWithoutADeploy(t *testing.T) {
 		f.refused(400, "POST /api/preview", `[]`, "object")
 	})
 }
+
+func TestAPreviewsOutputsHaveALimit(t *testing.T) {
+	api, client := platformtest.API(t)
+	new(Catalog).Register(api)
+	var fields []string
+	for i := range 100 {
+		fields = append(fields, fmt.Sprintf(`{"sourceField":"a","destinationField":"d%d"}`, i))
+	}
+	body := fmt.Sprintf(`{"fieldMappings":[%s],"payloads":[{"a":%q}]}`, strings.Join(fields, ","), strings.Repeat("x", 100_000))
+	assert.Equal(t, http.StatusRequestEntityTooLarge, client.Do("POST /api/preview", body).Status)
+}

@@ -11,8 +11,12 @@ import (
 	"github.com/braid-go/braid/mapping"
 )
 
-// maxPreviews is how many payloads a preview takes.
-const maxPreviews = 20
+const (
+	// maxPreviews is how many payloads a preview takes.
+	maxPreviews = 20
+	// maxPreviewBytes limits its request, and also its outputs, since mappings can copy a value a thousand times.
+	maxPreviewBytes = 8 << 20
+)
 
 // PreviewRequest is mappings that need not be saved, and payloads to try them on.
 type PreviewRequest struct {
@@ -50,7 +54,7 @@ func (c *Catalog) registerTrials(api *web.API) {
 			return c.try(ctx, in.Name, in.Version, in.RawBody)
 		})
 
-	web.Handle(api, web.Operation{Route: "POST /api/preview", ID: "previewMappings", Summary: "Try mappings that are not saved", Body: PreviewRequest{}, MaxBytes: 8 << 20},
+	web.Handle(api, web.Operation{Route: "POST /api/preview", ID: "previewMappings", Summary: "Try mappings that are not saved", Body: PreviewRequest{}, MaxBytes: maxPreviewBytes},
 		func(_ context.Context, in *withBody) (Preview, error) { return preview(in.RawBody) })
 }
 
@@ -83,12 +87,12 @@ func preview(body []byte) (Preview, error) {
 	p := Preview{DefinitionErrors: []MappingFault{}, Results: []PreviewResult{}}
 	var request struct {
 		FieldMappings json.RawMessage
-		Payloads      []json.RawMessage
+		Payloads      [maxPreviews + 1]json.RawMessage // Any more are read past, and take no memory.
 	}
 	if json.Unmarshal(body, &request) != nil {
 		return p, web.Problem(http.StatusBadRequest, "body", "the body must be a JSON object with the arrays fieldMappings and payloads")
 	}
-	if len(request.Payloads) > maxPreviews {
+	if request.Payloads[maxPreviews] != nil {
 		return p, web.Problem(http.StatusBadRequest, "payloads", fmt.Sprintf("a preview takes at most %d payloads", maxPreviews))
 	}
 	mapper, err := compileUnsaved(request.FieldMappings)
@@ -96,7 +100,11 @@ func preview(body []byte) (Preview, error) {
 		p.DefinitionErrors = faults(err)
 		return p, nil
 	}
+	size := 0
 	for _, payload := range request.Payloads {
+		if payload == nil {
+			break
+		}
 		result := PreviewResult{Errors: []MappingFault{}}
 		if output, err := mapper.Append(nil, payload); err == nil {
 			result.Output = output
@@ -104,6 +112,9 @@ func preview(body []byte) (Preview, error) {
 			for _, e := range mapper.Explain(payload) {
 				result.Errors = append(result.Errors, faults(e)...)
 			}
+		}
+		if size += len(result.Output); size > maxPreviewBytes {
+			return p, web.Problem(http.StatusRequestEntityTooLarge, "payloads", fmt.Sprintf("the outputs of a preview have at most %d bytes", maxPreviewBytes))
 		}
 		p.Results = append(p.Results, result)
 	}

@@ -2,15 +2,15 @@ package ingest
 
 import (
 	"bytes"
+	"compress/gzip"
 	"context"
 	"encoding/json"
+	"io"
 	"net/http"
 	"time"
 
 	"connectrpc.com/connect"
 	"google.golang.org/protobuf/encoding/protojson"
-	"google.golang.org/protobuf/encoding/protowire"
-	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/structpb"
 
 	"github.com/braid-go/braid/internal/platform/broker"
@@ -19,47 +19,56 @@ import (
 )
 
 func (s *Service) registerGRPC(api *web.API) {
-	mount(api, "/EventService/SubmitEvent", maxEventBytes, s.submitEvent)
-	mount(api, "/EventService/SubmitBatch", maxBatchBytes, s.submitBatch)
+	mount(api, "/EventService/SubmitEvent", maxEventBytes, wireCodec{decodeEvent}, s.submitEvent)
+	mount(api, "/EventService/SubmitBatch", maxBatchBytes, wireCodec{decodeBatch}, s.submitBatch)
 }
 
-// mount serves a method over gRPC alone: the other encodings that Connect offers would get past [countingCodec].
-func mount[In, Out any](api *web.API, procedure string, maxBytes int, method func(context.Context, *In) (*Out, error)) {
-	handler := connect.NewUnaryHandlerSimple(procedure, method, connect.WithReadMaxBytes(maxBytes), connect.WithCodec(countingCodec{}))
+// mount serves a method over gRPC alone: the other encodings that Connect offers would get past the codec.
+func mount[Out any](api *web.API, procedure string, maxBytes int64, codec wireCodec, method func(context.Context, *submission) (*Out, error)) {
+	const framing = 5 // the bytes before a message
+	handler := connect.NewUnaryHandlerSimple(procedure, method, connect.WithReadMaxBytes(int(maxBytes)), connect.WithCodec(codec),
+		connect.WithCompression("gzip", func() connect.Decompressor { return &inflater{limit: maxBytes} },
+			func() connect.Compressor { return gzip.NewWriter(io.Discard) }))
 	api.Mux.HandleFunc("POST "+procedure, func(w http.ResponseWriter, r *http.Request) {
 		if !web.IsGRPC(r) {
 			web.WriteProblem(w, http.StatusUnsupportedMediaType, "this path takes gRPC: send JSON to /api/events")
 			return
 		}
+		if r.Header.Get("Grpc-Encoding") == "gzip" {
+			web.Inflates(r, maxBytes)
+		}
+		r.Body = wireBody{http.MaxBytesReader(w, r.Body, framing+maxBytes)} // Connect would read all of a message that it refuses.
 		handler.ServeHTTP(w, r)
 	})
 }
 
-func (s *Service) submitEvent(ctx context.Context, in *eventpb.EventRequest) (*eventpb.EventResponse, error) {
-	event, fault := acceptMessage(in)
-	if fault != nil {
-		return nil, fault.status()
+func (s *Service) submit(ctx context.Context, in *submission) error {
+	if in.fault != nil {
+		return in.fault.status()
 	}
-	if err := s.publish(ctx, event); err != nil {
-		return nil, statusOf(err)
+	if err := s.publish(ctx, in.events...); err != nil {
+		return statusOf(err)
 	}
-	return event.response(), nil
+	return nil
 }
 
-func (s *Service) submitBatch(ctx context.Context, in *eventpb.BatchEventRequest) (*eventpb.BatchEventResponse, error) {
-	var (
-		events []accepted
-		out    eventpb.BatchEventResponse
-	)
-	for i, request := range in.GetEvents() {
-		event, fault := acceptMessage(request)
-		if fault != nil {
-			return nil, fault.within(i).status()
-		}
-		events, out.Events = append(events, event), append(out.Events, event.response())
+func (s *Service) submitEvent(ctx context.Context, in *submission) (*eventpb.EventResponse, error) {
+	if in.events == nil && in.fault == nil { // Connect decodes no message that is empty.
+		in.events, in.fault = decodeEvent(nil)
 	}
-	if err := s.publish(ctx, events...); err != nil {
-		return nil, statusOf(err)
+	if err := s.submit(ctx, in); err != nil {
+		return nil, err
+	}
+	return in.events[0].response(), nil
+}
+
+func (s *Service) submitBatch(ctx context.Context, in *submission) (*eventpb.BatchEventResponse, error) {
+	if err := s.submit(ctx, in); err != nil {
+		return nil, err
+	}
+	var out eventpb.BatchEventResponse
+	for _, event := range in.events {
+		out.Events = append(out.Events, event.response())
 	}
 	return &out, nil
 }
@@ -116,32 +125,4 @@ func (e *invalid) status() error {
 		return connect.NewError(connect.CodeResourceExhausted, e)
 	}
 	return connect.NewError(connect.CodeInvalidArgument, e)
-}
-
-// countingCodec refuses a long batch before it is decoded, since millions of empty events fit in its bytes.
-type countingCodec struct{}
-
-func (countingCodec) Name() string { return "proto" }
-
-func (countingCodec) Marshal(m any) ([]byte, error) { return proto.Marshal(m.(proto.Message)) }
-
-func (countingCodec) Unmarshal(data []byte, m any) error {
-	if _, batch := m.(*eventpb.BatchEventRequest); batch && countEvents(data) > maxBatch {
-		return errBatchSize
-	}
-	return proto.Unmarshal(data, m.(proto.Message))
-}
-
-// countEvents stops past the limit, or where the batch is malformed.
-func countEvents(batch []byte) (count int) {
-	for count <= maxBatch {
-		number, _, size := protowire.ConsumeField(batch)
-		if size < 0 {
-			break
-		}
-		if batch = batch[size:]; number == 1 {
-			count++
-		}
-	}
-	return count
 }

@@ -16,7 +16,6 @@ import (
 	"github.com/braid-go/braid/internal/kafkatest"
 	"github.com/braid-go/braid/internal/platform/broker"
 	"github.com/braid-go/braid/internal/platform/envelope"
-	"github.com/braid-go/braid/internal/platform/ingest/eventpb"
 	"github.com/braid-go/braid/internal/platform/platformtest"
 	"github.com/braid-go/braid/internal/platform/web"
 )
@@ -121,7 +120,7 @@ func TestARefusalByTheBrokerInvitesNoRetry(t *testing.T) {
 	assert.Contains(t, platformtest.Expect[problem](client, http.StatusRequestEntityTooLarge, "POST /api/events", eventOf(large)).Detail, "has refused")
 	batch := "[" + eventOf("{}") + "," + eventOf(large) + "]"
 	assert.Contains(t, platformtest.Expect[problem](client, http.StatusRequestEntityTooLarge, "POST /api/events/batch", batch).Detail, "event 2 of 2")
-	_, err = s.submitEvent(t.Context(), &eventpb.EventRequest{Type: "t", Source: "s", PayloadJson: []byte(large)})
+	_, err = s.submitEvent(t.Context(), &submission{events: []accepted{{record: []byte(large)}}})
 	assert.Equal(t, connect.CodeResourceExhausted, connect.CodeOf(err))
 	assert.Equal(t, http.StatusAccepted, client.Do("POST /api/events", eventOf("{}")).Status)
 }

@@ -38,6 +38,9 @@ func init() {
 		if status == http.StatusUnprocessableEntity {
 			status = http.StatusBadRequest
 		}
+		if errors.Is(errors.Join(errs...), ErrBusy) {
+			return huma.NewError(http.StatusServiceUnavailable, ErrBusy.Error())
+		}
 		return huma.NewError(status, message, errs...)
 	}
 }
@@ -98,7 +101,7 @@ type Operation struct {
 	Summary string
 	// Status is that of a success. The default is 200, or 204 if the answer is [Nothing].
 	Status int
-	// Body is a value of the type that an input's RawBody holds as JSON, for the document.
+	// Body is a value of the type that an input holds as JSON, for the document. The operation checks it itself.
 	Body any
 	// MaxBytes limits the body. The default is 1 MiB.
 	MaxBytes int64

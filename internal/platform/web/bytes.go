@@ -52,6 +52,8 @@ func readBody(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, erro
 	switch _, over := errors.AsType[*http.MaxBytesError](err); {
 	case over:
 		return nil, tooLarge(limit)
+	case errors.Is(err, ErrBusy):
+		return nil, Problem(http.StatusServiceUnavailable, "", err.Error())
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		return nil, Problem(http.StatusRequestTimeout, "", "the body has not come in time")
 	case err != nil:
