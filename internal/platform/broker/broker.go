@@ -33,6 +33,8 @@ type Config struct {
 	Partitions int32
 	// SessionTimeout is how long a dead consumer keeps its partitions. Zero means 10 s.
 	SessionTimeout time.Duration
+
+	trouble func() error // of the embedded broker
 }
 
 // Cluster is a Kafka cluster. It is safe for concurrent use.
@@ -89,8 +91,21 @@ func ask[T any](ctx context.Context, what string, request func(context.Context) 
 	return answer, err
 }
 
-// Ping says why no broker answers.
+// Trouble says why the cluster is known to take no records, as when the embedded broker's disk is full. It does no I/O.
+func (c *Cluster) Trouble() error {
+	if c.config.trouble != nil {
+		if err := c.config.trouble(); err != nil {
+			return ack.Unavailable(err)
+		}
+	}
+	return nil
+}
+
+// Ping says why no broker answers, or what [Cluster.Trouble] does.
 func (c *Cluster) Ping(ctx context.Context) error {
+	if err := c.Trouble(); err != nil {
+		return err
+	}
 	_, err := ask(ctx, "reach Kafka", func(ctx context.Context) (any, error) { return nil, c.client.Ping(ctx) })
 	return err
 }
@@ -115,8 +130,8 @@ func (c *Cluster) Has(ctx context.Context, topic string) (bool, error) {
 // Lag returns how many records of the topics a group has yet to commit.
 func (c *Cluster) Lag(ctx context.Context, group string, topics ...string) (int64, error) {
 	return ask(ctx, "measure the lag", func(ctx context.Context) (lag int64, err error) {
-		committed, err := c.admin.FetchOffsets(ctx, group)
-		if err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
+		committed, err := c.committed(ctx, group)
+		if err != nil {
 			return 0, err
 		}
 		spans, err := c.spans(ctx, topics...)
@@ -131,6 +146,9 @@ func (c *Cluster) Lag(ctx context.Context, group string, topics ...string) (int6
 // DeleteGroup forgets a group's offsets. It fails while the group has members.
 func (c *Cluster) DeleteGroup(ctx context.Context, group string) error {
 	_, err := ask(ctx, "delete a consumer group", func(ctx context.Context) (kadm.DeleteGroupResponse, error) {
+		if committed, err := c.committed(ctx, group); err == nil && len(committed) > 0 {
+			_, _ = c.admin.DeleteOffsets(ctx, group, committed.Offsets().TopicsSet()) // After a kill, the embedded broker knows only of this.
+		}
 		return c.admin.DeleteGroup(ctx, group)
 	})
 	if errors.Is(err, kerr.GroupIDNotFound) {

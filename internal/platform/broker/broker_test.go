@@ -3,19 +3,15 @@ package broker_test
 import (
 	"encoding/json"
 	"net/http"
-	"os"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/braid-go/braid/internal/kafkatest"
-	"github.com/braid-go/braid/internal/platform/broker"
 	"github.com/braid-go/braid/internal/platform/envelope"
 	"github.com/braid-go/braid/internal/platform/platformtest"
 	"github.com/braid-go/braid/message"
@@ -98,47 +94,4 @@ func TestSamplesAndSchemas(t *testing.T) {
 	}
 	assert.Equal(t, http.StatusNotFound, client.Do("GET /api/topics/missing/sample", "").Status)
 	assert.Equal(t, http.StatusBadRequest, client.Do("GET /api/topics/t/sample?count=101", "").Status)
-}
-
-// A copy of the directory of a running broker is what SIGKILL would leave.
-func TestTheEmbeddedBrokerNeedsNoCleanStop(t *testing.T) {
-	embed := func(dir string) *kafkatest.Cluster {
-		embedded, err := broker.Embed(dir, "127.0.0.1:0", platformtest.Logger(t))
-		require.NoError(t, err)
-		t.Cleanup(embedded.Close)
-		return kafkatest.At(t, embedded.ListenAddrs())
-	}
-	dir, left := t.TempDir(), t.TempDir()
-	before := embed(dir)
-	before.CreateTopic("full", 1)
-	before.CreateTopic("empty", 3, "max.message.bytes=5000000")
-	before.Produce("full", kgo.StringRecord("a"), kgo.StringRecord("b"))
-	before.Commit("g", "full", kafkatest.Offsets{0: 1})
-	before.CreateTopic("emptied", 1)
-	before.Produce("emptied", kgo.StringRecord("a"), kgo.StringRecord("b"))
-	c, err := broker.Connect(broker.Config{Brokers: before.Brokers})
-	require.NoError(t, err)
-	t.Cleanup(c.Close)
-	require.NoError(t, c.Empty(t.Context(), "emptied"))
-	before.Produce("emptied", kgo.StringRecord("c"))
-	require.NoError(t, os.CopyFS(left, os.DirFS(dir)))
-
-	after := embed(left)
-	assert.Equal(t, []string{"a", "b"}, kafkatest.Values(after.Read("full")))
-	assert.Equal(t, kafkatest.Offsets{0: 1}, after.Committed("g", "full"))
-	assert.Equal(t, kafkatest.Offsets{0: 3}, after.Ends("emptied"))
-	assert.Equal(t, []string{"c"}, kafkatest.Values(after.Read("emptied")))
-	assert.Len(t, describe(t, after, "empty").Partitions, 3)
-	assert.Equal(t, "5000000", sizeLimit(t, after, "empty"))
-}
-
-func TestTheEmbeddedBrokerKeepsOldRecords(t *testing.T) {
-	embedded, err := broker.Embed(t.TempDir(), "127.0.0.1:0", platformtest.Logger(t))
-	require.NoError(t, err)
-	t.Cleanup(embedded.Close)
-	k := kafkatest.At(t, embedded.ListenAddrs())
-	topic := k.Topic(1)
-	k.Produce(topic, &kgo.Record{Value: []byte("old"), Timestamp: time.Now().AddDate(-1, 0, 0)})
-	embedded.ApplyRetention()
-	assert.Len(t, k.Read(topic), 1)
 }

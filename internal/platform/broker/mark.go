@@ -2,10 +2,7 @@ package broker
 
 import (
 	"context"
-	"errors"
 	"slices"
-
-	"github.com/twmb/franz-go/pkg/kerr"
 )
 
 // Mark is where some topics ended at one moment.
@@ -21,8 +18,8 @@ func (c *Cluster) Mark(ctx context.Context, topics ...string) (Mark, error) {
 // zero, that comes about also while records keep arriving.
 func (c *Cluster) Reached(ctx context.Context, group string, mark Mark) (bool, error) {
 	return ask(ctx, "read a group's offsets", func(ctx context.Context) (bool, error) {
-		committed, err := c.admin.FetchOffsets(ctx, group)
-		if err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
+		committed, err := c.committed(ctx, group)
+		if err != nil {
 			return false, err
 		}
 		return !slices.ContainsFunc(mark.spans, func(s span) bool {

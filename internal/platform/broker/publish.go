@@ -46,8 +46,13 @@ func Status(err error) int {
 	switch {
 	case !ack.IsPermanent(err):
 		return http.StatusServiceUnavailable
-	case errors.Is(err, kerr.MessageTooLarge) || errors.Is(err, kerr.RecordListTooLarge):
+	case IsTooLarge(err):
 		return http.StatusRequestEntityTooLarge
 	}
 	return http.StatusInternalServerError
+}
+
+// IsTooLarge reports whether the broker has refused a record for its size.
+func IsTooLarge(err error) bool {
+	return errors.Is(err, kerr.MessageTooLarge) || errors.Is(err, kerr.RecordListTooLarge)
 }

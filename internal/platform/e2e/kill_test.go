@@ -75,18 +75,22 @@ func switchVersions(t *testing.T, instances []*instance, during func(round int))
 	}
 	stop()
 	senders.Wait()
+	return l.awaitAll(t, f, instances[0])
+}
 
+// awaitAll waits until every accepted event is mapped and archived, and returns how often each is in the destination.
+func (l *load) awaitAll(t *testing.T, f flow, in *instance) map[string]int {
 	copies := map[string]int{}
 	await(t, "every accepted event is mapped", func() bool {
 		clear(copies)
-		for _, r := range instances[0].kafka().Read(string(f)) {
+		for _, r := range in.kafka().Read(string(f)) {
 			copies[string(r.Key)]++
 		}
 		maps.DeleteFunc(copies, func(id string, _ int) bool { return !l.accepted[id] })
 		return len(copies) == len(l.accepted)
 	})
 	await(t, "every accepted event is archived", func() bool {
-		page := platformtest.Expect[struct{ TotalElements int }](api(), http.StatusOK, "GET /api/events?status=PROCESSED&size=1&type="+string(f), "")
+		page := platformtest.Expect[struct{ TotalElements int }](in.client(), http.StatusOK, "GET /api/events?status=PROCESSED&size=1&type="+string(f), "")
 		return page.TotalElements >= len(l.accepted)
 	})
 	t.Logf("%d events were accepted", len(l.accepted))

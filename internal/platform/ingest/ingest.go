@@ -3,6 +3,7 @@ package ingest
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"sync/atomic"
 	"time"
@@ -19,6 +20,7 @@ import (
 
 // Service writes events to the raw topic.
 type Service struct {
+	cluster  *broker.Cluster
 	inlet    topology.Inlet[[]byte]
 	topology *topology.Topology
 	log      *slog.Logger
@@ -29,7 +31,7 @@ type Service struct {
 // New returns a service. It does no I/O.
 func New(cluster *broker.Cluster, log *slog.Logger) (*Service, error) {
 	events := topology.NewChannel[[]byte]("events")
-	s := &Service{inlet: topology.NewInlet("accept", events), log: log, patience: broker.ConfirmTimeout}
+	s := &Service{cluster: cluster, inlet: topology.NewInlet("accept", events), log: log, patience: broker.ConfirmTimeout}
 	var err error
 	s.topology, err = topology.New(s.inlet, topology.Write("write", events, codec.Bytes(), creating{cluster.Sink(envelope.RawTopic), cluster}))
 	return s, err
@@ -79,9 +81,15 @@ func (s *Service) Pipelines() map[string]*pipeline.Pipeline {
 
 // publish returns when the broker has confirmed every event.
 func (s *Service) publish(ctx context.Context, events ...accepted) error {
+	if err := s.cluster.Trouble(); err != nil {
+		return err
+	}
 	messages := make([]message.Message[[]byte], len(events))
 	for i, e := range events {
 		messages[i] = message.New(e.record).WithKey([]byte(e.ID))
 	}
-	return broker.Publish(ctx, s.inlet, s.patience, messages)
+	if err := broker.Publish(ctx, s.inlet, s.patience, messages); err != nil {
+		return errors.Join(err, s.cluster.Trouble())
+	}
+	return nil
 }

@@ -8,12 +8,10 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"os"
 	"path/filepath"
 	"slices"
 	"time"
 
-	"github.com/gofrs/flock"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/braid-go/braid/internal/platform/broker"
@@ -59,7 +57,7 @@ func Open(ctx context.Context, config Config) (_ *Server, err error) {
 	}
 	config.Logger = cmp.Or(config.Logger, slog.Default())
 	s := &Server{config: config, api: web.NewAPI(config.Version, config.Logger), services: map[string]service{}}
-	for _, step := range []func(context.Context) error{s.listen, s.lockData, s.openBroker, s.openDatabase, s.openRoles} {
+	for _, step := range []func(context.Context) error{s.listen, s.openData, s.openBroker, s.openDatabase, s.openRoles} {
 		if err := step(ctx); err != nil {
 			return nil, errors.Join(err, s.close())
 		}
@@ -94,24 +92,6 @@ func (s *Server) listen(ctx context.Context) (err error) {
 	return nil
 }
 
-// lockData keeps a second process from the embedded broker's files.
-func (s *Server) lockData(context.Context) error {
-	if !s.config.embedsBroker() && (s.config.Database != "" || !s.config.needsDatabase()) {
-		return nil
-	}
-	if err := os.MkdirAll(s.config.Data, 0o700); err != nil {
-		return fmt.Errorf("make the data directory: %w", err)
-	}
-	lock := flock.New(filepath.Join(s.config.Data, "lock"))
-	if locked, err := lock.TryLock(); err != nil {
-		return fmt.Errorf("lock the data directory: %w", err)
-	} else if !locked {
-		return fmt.Errorf("another braid serve is using %s: stop it, or choose another --data", s.config.Data)
-	}
-	s.closers = append(s.closers, lock.Unlock)
-	return nil
-}
-
 func (s *Server) openBroker(context.Context) (err error) {
 	kafka := s.config.Kafka
 	if s.config.embedsBroker() {
@@ -119,8 +99,9 @@ func (s *Server) openBroker(context.Context) (err error) {
 		if err != nil {
 			return err
 		}
-		s.onClose(embedded.Close)
-		kafka = broker.Config{Brokers: embedded.ListenAddrs(), Partitions: cmp.Or(kafka.Partitions, 1), SessionTimeout: broker.EmbeddedSession}
+		s.closers = append(s.closers, embedded.Close)
+		kafka = embedded.Config()
+		kafka.Partitions = cmp.Or(s.config.Kafka.Partitions, kafka.Partitions)
 	}
 	kafka.Partitions = cmp.Or(kafka.Partitions, 6)
 	if s.cluster, err = broker.Connect(kafka); err == nil {
@@ -153,7 +134,7 @@ func (s *Server) Run(ctx context.Context) error {
 	protocols.SetHTTP2(true)
 	protocols.SetUnencryptedHTTP2(true) // for gRPC
 	front := &http.Server{
-		Handler: s.config.Guard.Protect(s.api.Mux), TLSConfig: s.config.TLS, Protocols: protocols,
+		Handler: s.config.Guard.Protect(web.Meter(s.api.Mux)), TLSConfig: s.config.TLS, Protocols: protocols,
 		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
 		ErrorLog: slog.NewLogLogger(s.config.Logger.Handler(), slog.LevelDebug),
 	}
