@@ -38,7 +38,7 @@ type Service struct {
 	running  atomic.Pointer[pipeline.Pipeline]
 	trouble  atomic.Value // a string: why the pipelines cannot be followed
 	handover atomic.Bool  // the topics are being changed
-	reading  []string     // the topics of running; only Run uses it
+	reading  []string     // the topics of running; only follow uses it
 }
 
 // Service returns the archive's service, which keeps events for retention, or for ever if that is zero.
@@ -49,7 +49,8 @@ func (a *Archive) Service(retention time.Duration, log *slog.Logger) *Service {
 // Run stores records until ctx is done, and then drains. It waits out any failure, and skips no record.
 func (s *Service) Run(ctx context.Context) error {
 	defer s.stop()
-	for more := true; more; more = syncx.Sleep(ctx, followInterval) {
+	// The chore ends with ctx, not at the deadline of a drain: it has nothing to finish.
+	t, err := topology.New(tick.Chore("follow", tick.Every(0, followInterval), func(context.Context) error {
 		trouble := ""
 		if err := s.follow(ctx); err != nil && ctx.Err() == nil {
 			trouble = err.Error()
@@ -57,8 +58,12 @@ func (s *Service) Run(ctx context.Context) error {
 		if before := s.trouble.Swap(trouble); trouble != "" && trouble != before {
 			s.log.Warn("the archive cannot follow the pipelines", "error", trouble)
 		}
+		return nil
+	})...)
+	if err != nil {
+		return err
 	}
-	return nil
+	return pipeline.Start(ctx, t, pipeline.Config{Logger: s.log}).Wait()
 }
 
 // follow starts the pipeline anew if it has failed, or if there are other topics to read.

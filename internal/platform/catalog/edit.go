@@ -70,7 +70,7 @@ func (c *Catalog) remove(ctx context.Context, name string) error {
 		beats, err := c.liveRunners(ctx)
 		return all(beats, func(b heartbeat) bool { return b.reports[name].Group != e.group() }), err
 	})
-	_ = c.cluster.DeleteGroup(ctx, e.group()) // Nothing uses it again, and Kafka expires one that is left.
+	c.forget(ctx, e.group())
 	return nil
 }
 

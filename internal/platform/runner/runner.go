@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"maps"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -16,6 +17,7 @@ import (
 	"github.com/braid-go/braid/internal/platform/broker"
 	"github.com/braid-go/braid/internal/platform/catalog"
 	"github.com/braid-go/braid/internal/syncx"
+	"github.com/braid-go/braid/internal/tick"
 	"github.com/braid-go/braid/pipeline"
 	"github.com/braid-go/braid/topology"
 )
@@ -38,6 +40,10 @@ type Runner struct {
 	build   func(catalog.Deployment) (*topology.Topology, error)
 	news    syncx.Bell // rung when a report should not wait for the next heartbeat
 
+	// The catalog as it was last read. Only follow uses them.
+	revision    int64
+	deployments map[string]catalog.Deployment
+
 	mu               sync.Mutex
 	workers          map[string]*worker
 	pollErr, beatErr error
@@ -57,44 +63,52 @@ func New(pipelines *catalog.Catalog, cluster *broker.Cluster, log *slog.Logger) 
 // Run works until ctx is done, and then drains all the pipelines. While the database
 // is out of reach they go on as they are. Call it once.
 func (r *Runner) Run(ctx context.Context) error {
+	heart, err := topology.New(tick.Chore("beat", r.awaitBeat, r.beat)...)
+	if err != nil {
+		return err
+	}
+	// The chores end with ctx, not at the deadline of a drain: they have nothing to finish.
+	chores, err := topology.New(slices.Concat(
+		tick.Chore("follow", tick.Every(0, pollInterval), func(context.Context) error { return r.follow(ctx) }),
+		tick.Chore("save", tick.Every(saveInterval, saveInterval), func(context.Context) error { return r.savePositions(ctx) }),
+	)...)
+	if err != nil {
+		return err
+	}
 	// A runner that is draining still writes, so it stays live until that is over.
-	beating, stopBeating := context.WithCancel(context.WithoutCancel(ctx))
-	var heart sync.WaitGroup
-	heart.Go(func() { r.beat(beating) })
+	lasting, config := context.WithoutCancel(ctx), pipeline.Config{Logger: r.log}
+	r.news.Ring()
+	beating := pipeline.Start(lasting, heart, config)
 
-	r.follow(ctx)
+	err = pipeline.Start(ctx, chores, config).Wait()
 	r.mu.Lock()
 	r.stopped = true
 	r.mu.Unlock()
 	for _, w := range r.current() {
+		w.retire()
 		<-w.done
 	}
-	stopBeating()
-	heart.Wait()
-	return nil
+	beating.Stop() // It lets a heartbeat end, which could otherwise arrive after the leave.
+	err = errors.Join(err, beating.Wait())
+	r.ask(lasting, "leave the catalog", &r.beatErr, func(ctx context.Context) error { return r.catalog.Leave(ctx, r.id) })
+	return err
 }
 
-// follow keeps the workers in step with the catalog.
-func (r *Runner) follow(ctx context.Context) {
-	var (
-		known       int64
-		deployments map[string]catalog.Deployment
-	)
-	refresh := func(ctx context.Context) error {
+// follow brings the workers in step with the catalog.
+func (r *Runner) follow(ctx context.Context) error {
+	r.ask(ctx, "read the catalog", &r.pollErr, func(ctx context.Context) error {
 		revision, err := r.catalog.Revision(ctx)
-		if err != nil || revision == known {
+		if err != nil || revision == r.revision {
 			return err
 		}
 		latest, err := r.catalog.Deployments(ctx)
 		if err == nil {
-			known, deployments = revision, latest
+			r.revision, r.deployments = revision, latest
 		}
 		return err
-	}
-	for ok := true; ok; ok = syncx.Sleep(ctx, pollInterval) {
-		r.ask(ctx, "read the catalog", &r.pollErr, refresh)
-		r.reconcile(ctx, deployments)
-	}
+	})
+	r.reconcile(ctx, r.deployments)
+	return nil
 }
 
 // reconcile never waits for a worker, so that no pipeline delays another.
@@ -118,24 +132,23 @@ func (r *Runner) reconcile(ctx context.Context, deployments map[string]catalog.D
 	}
 }
 
-// beat sends heartbeats until ctx is done, and then takes the runner off the list.
-func (r *Runner) beat(ctx context.Context) {
-	ticker := time.NewTicker(catalog.HeartbeatInterval)
-	defer ticker.Stop()
-	calls := context.WithoutCancel(ctx) // A heartbeat that was cut off could arrive after the leave.
-	for ctx.Err() == nil {
-		reports := map[string]catalog.Report{}
-		for name, w := range r.current() {
-			reports[name] = w.report()
-		}
-		r.ask(calls, "send a heartbeat", &r.beatErr, func(ctx context.Context) error { return r.catalog.Heartbeat(ctx, r.id, reports) })
-		select {
-		case <-ticker.C:
-		case <-r.news:
-		case <-ctx.Done():
-		}
+// awaitBeat returns when a heartbeat is due, or there is news.
+func (r *Runner) awaitBeat(ctx context.Context) error {
+	select {
+	case <-time.After(catalog.HeartbeatInterval):
+	case <-r.news:
+	case <-ctx.Done():
 	}
-	r.ask(calls, "leave the catalog", &r.beatErr, func(ctx context.Context) error { return r.catalog.Leave(ctx, r.id) })
+	return ctx.Err()
+}
+
+func (r *Runner) beat(ctx context.Context) error {
+	reports := map[string]catalog.Report{}
+	for name, w := range r.current() {
+		reports[name] = w.report()
+	}
+	r.ask(ctx, "send a heartbeat", &r.beatErr, func(ctx context.Context) error { return r.catalog.Heartbeat(ctx, r.id, reports) })
+	return nil
 }
 
 // ask makes a call to the database and keeps its error in last. It logs an outage once.

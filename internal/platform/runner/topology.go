@@ -20,7 +20,7 @@ func build(cluster *broker.Cluster, d catalog.Deployment) (*topology.Topology, e
 		return nil, err
 	}
 	handling := d.ErrorHandling
-	outputs := newStampingSink(cluster.Sink(d.DestinationTopic), d.Version, envelope.ReplayTopic(d.Name))
+	outputs := newStampingSink(retryingSink{cluster.Sink(d.DestinationTopic)}, d.Version, envelope.ReplayTopic(d.Name))
 	letters := newStampingSink(stubbingSink{cluster.Sink(handling.DeadLetterTopic)}, d.Version, "")
 	letters.stamps = append(letters.stamps, message.Header{Key: envelope.HeaderIncarnation, Value: []byte(d.Incarnation)})
 	retry := topology.Backoff{

@@ -30,6 +30,8 @@ type worker struct {
 	log    *slog.Logger
 	retire context.CancelFunc // makes it drain and end
 	done   chan struct{}
+	// restored is the generation whose offsets Kafka is known to have. Only the worker's goroutine uses it.
+	restored int64
 
 	mu        sync.Mutex
 	wanted    catalog.Deployment
@@ -133,6 +135,9 @@ func (w *worker) switchTo(ctx context.Context, d catalog.Deployment) error {
 	}
 	var p *pipeline.Pipeline
 	if !d.Stopped {
+		if err := w.restorePositions(ctx, d); err != nil {
+			return err
+		}
 		p = pipeline.Start(context.WithoutCancel(ctx), t, pipeline.Config{Logger: w.log.With("version", d.Version.Version)})
 	}
 	w.update(func(s *status) { s.version, s.topology, s.running, s.paused = d.Version.Version, t, p, d.Stopped })
@@ -163,6 +168,9 @@ func (w *worker) drain() {
 		p.Stop()
 		if err := p.Wait(); err != nil {
 			w.log.Warn("the drain was not clean: what it has not committed will be read again", "error", err)
+		}
+		if err := w.savePositions(context.Background()); err != nil {
+			w.log.Warn("cannot copy the pipeline's offsets to the database", "error", err)
 		}
 	}
 	w.update(func(s *status) { s.running = nil })

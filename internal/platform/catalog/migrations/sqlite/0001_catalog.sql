@@ -27,3 +27,11 @@ CREATE TABLE IF NOT EXISTS braid_runners (
     seen_at BIGINT NOT NULL,
     reports TEXT   NOT NULL
 );
+CREATE TABLE IF NOT EXISTS braid_pipeline_offsets (
+    consumer_group TEXT    NOT NULL,
+    topic          TEXT    NOT NULL,
+    part           INTEGER NOT NULL,
+    topic_id       TEXT    NOT NULL,
+    next_offset    BIGINT  NOT NULL,
+    PRIMARY KEY (consumer_group, topic, part)
+);
