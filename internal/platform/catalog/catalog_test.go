@@ -221,3 +221,15 @@ func TestAPreviewsOutputsHaveALimit(t *testing.T) {
 	body := fmt.Sprintf(`{"fieldMappings":[%s],"payloads":[{"a":%q}]}`, strings.Join(fields, ","), strings.Repeat("x", 100_000))
 	assert.Equal(t, http.StatusRequestEntityTooLarge, client.Do("POST /api/preview", body).Status)
 }
+
+func TestANameThatIsNotTextIsNotFound(t *testing.T) {
+	platformtest.EachDatabase(t, func(t *testing.T, db *database.DB) {
+		c, err := Open(t.Context(), db, nil)
+		require.NoError(t, err)
+		api, client := platformtest.API(t)
+		c.Register(api)
+		for _, route := range []string{"GET /api/pipelines/%00", "GET /api/pipelines/%ff/versions", "POST /api/pipelines/%00/pause", "DELETE /api/pipelines/%ff"} {
+			assert.Equal(t, http.StatusNotFound, client.Do(route, "").Status, route)
+		}
+	})
+}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/braid-go/braid/internal/platform/database"
@@ -109,7 +110,8 @@ func (c *Catalog) load(ctx context.Context, condition string, args ...any) ([]*e
 
 // get returns a pipeline with all its versions.
 func (c *Catalog) get(ctx context.Context, name string) (*entry, error) {
-	entries, err := c.load(ctx, named, name)
+	// PostgreSQL fails on what is not text, and no pipeline has a question mark in its name.
+	entries, err := c.load(ctx, named, strings.ToValidUTF8(strings.ReplaceAll(name, "\x00", "?"), "?"))
 	if err != nil {
 		return nil, err
 	}
