@@ -32,6 +32,8 @@ require (
 	golang.org/x/text v0.45.0
 )
 
+require mvdan.cc/sh/v3 v3.14.1 // indirect
+
 require (
 	filippo.io/edwards25519 v1.2.0 // indirect
 	github.com/anthropics/anthropic-sdk-go/v2 v2.19.0

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/braid-go/braid/ack"
-	"github.com/braid-go/braid/internal/platform/envelope"
 	"github.com/braid-go/braid/message"
 	"github.com/braid-go/braid/topology"
 )
@@ -117,7 +116,7 @@ func (s *recordMapper) mapEnvelope(r *run) (selected bool) {
 			r.out = appendCompact(r.out, m.value)
 		}
 	}
-	r.out = append(r.out, `,"status":"`+envelope.Processed+`","processedAt":`...)
+	r.out = append(r.out, `,"status":"PROCESSED","processedAt":`...)
 	r.out = append(r.clock.append(r.out, time.Now()), '}')
 	return true
 }
