@@ -25,24 +25,142 @@ linters:
   settings:
     depguard:
       rules:
-        # A program links only the clients of the connectors that it uses.
-        core:
+        # Imports run downward only. The first six floors, lowest first, may import
+        # nothing else, so a program links only the clients of the connectors that it uses.
+        base:
           list-mode: strict
-          files:
-            - "${config-path}/ack/**"
-            - "${config-path}/codec/*.go"
-            - "${config-path}/connector/*.go"
-            - "${config-path}/internal/acktree/**"
-            - "${config-path}/internal/engine/**"
-            - "${config-path}/internal/envelope/**"
-            - "${config-path}/message/**"
-            - "${config-path}/metadata/**"
-            - "${config-path}/pipeline/*.go"
-            - "${config-path}/topology/**"
-            - "!$test"
+          files: ["${config-path}/ack/**", "${config-path}/metadata/**", "${config-path}/internal/acktree/**", "${config-path}/internal/syncx/**", "${config-path}/internal/panics/**", "!$test"]
           allow:
             - $gostd
-            - github.com/braid-go/braid
+            - github.com/braid-go/braid/ack
+            - github.com/braid-go/braid/metadata
+            - github.com/braid-go/braid/internal/acktree
+            - github.com/braid-go/braid/internal/syncx
+            - github.com/braid-go/braid/internal/panics
+        message:
+          list-mode: strict
+          files: ["${config-path}/message/**", "${config-path}/internal/envelope/**", "!$test"]
+          allow:
+            - $gostd
+            - github.com/braid-go/braid/ack
+            - github.com/braid-go/braid/metadata
+            - github.com/braid-go/braid/internal/acktree
+            - github.com/braid-go/braid/internal/syncx
+            - github.com/braid-go/braid/internal/panics
+            - github.com/braid-go/braid/message
+            - github.com/braid-go/braid/internal/envelope
+        contracts:
+          list-mode: strict
+          files: ["${config-path}/connector/*.go", "${config-path}/codec/*.go", "!$test"]
+          allow:
+            - $gostd
+            - github.com/braid-go/braid/ack
+            - github.com/braid-go/braid/metadata
+            - github.com/braid-go/braid/internal/acktree
+            - github.com/braid-go/braid/internal/syncx
+            - github.com/braid-go/braid/internal/panics
+            - github.com/braid-go/braid/message
+            - github.com/braid-go/braid/internal/envelope
+            - github.com/braid-go/braid/connector$
+            - github.com/braid-go/braid/codec$
+            - github.com/braid-go/braid/codec/internal/payload
+        engine:
+          list-mode: strict
+          files: ["${config-path}/internal/engine/**", "!$test"]
+          allow:
+            - $gostd
+            - github.com/braid-go/braid/ack
+            - github.com/braid-go/braid/metadata
+            - github.com/braid-go/braid/internal/acktree
+            - github.com/braid-go/braid/internal/syncx
+            - github.com/braid-go/braid/internal/panics
+            - github.com/braid-go/braid/message
+            - github.com/braid-go/braid/internal/envelope
+            - github.com/braid-go/braid/connector$
+            - github.com/braid-go/braid/codec$
+            - github.com/braid-go/braid/codec/internal/payload
+            - github.com/braid-go/braid/internal/engine
+        topology:
+          list-mode: strict
+          files: ["${config-path}/topology/**", "!$test"]
+          allow:
+            - $gostd
+            - github.com/braid-go/braid/ack
+            - github.com/braid-go/braid/metadata
+            - github.com/braid-go/braid/internal/acktree
+            - github.com/braid-go/braid/internal/syncx
+            - github.com/braid-go/braid/internal/panics
+            - github.com/braid-go/braid/message
+            - github.com/braid-go/braid/internal/envelope
+            - github.com/braid-go/braid/connector$
+            - github.com/braid-go/braid/codec$
+            - github.com/braid-go/braid/codec/internal/payload
+            - github.com/braid-go/braid/internal/engine
+            - github.com/braid-go/braid/topology
+        pipeline:
+          list-mode: strict
+          files: ["${config-path}/pipeline/*.go", "!$test"]
+          allow:
+            - $gostd
+            - github.com/braid-go/braid/ack
+            - github.com/braid-go/braid/metadata
+            - github.com/braid-go/braid/internal/acktree
+            - github.com/braid-go/braid/internal/syncx
+            - github.com/braid-go/braid/internal/panics
+            - github.com/braid-go/braid/message
+            - github.com/braid-go/braid/internal/envelope
+            - github.com/braid-go/braid/connector$
+            - github.com/braid-go/braid/codec$
+            - github.com/braid-go/braid/codec/internal/payload
+            - github.com/braid-go/braid/internal/engine
+            - github.com/braid-go/braid/topology
+            - github.com/braid-go/braid/pipeline$
+        add-ons:
+          files:
+            - "${config-path}/cloudevents/**"
+            - "${config-path}/codec/**"
+            - "${config-path}/connector/**"
+            - "${config-path}/di/**"
+            - "${config-path}/interceptor/**"
+            - "${config-path}/pipeline/**"
+            - "${config-path}/rx/**"
+            - "${config-path}/internal/tick/**"
+            - "${config-path}/internal/sqlx/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/braid-go/braid/event, desc: it is a floor above}
+            - {pkg: github.com/braid-go/braid/mapping, desc: it is a floor above}
+        libraries:
+          files:
+            - "${config-path}/cloudevents/**"
+            - "${config-path}/codec/**"
+            - "${config-path}/connector/**"
+            - "${config-path}/di/**"
+            - "${config-path}/interceptor/**"
+            - "${config-path}/pipeline/**"
+            - "${config-path}/rx/**"
+            - "${config-path}/internal/tick/**"
+            - "${config-path}/internal/sqlx/**"
+            - "${config-path}/event/**"
+            - "${config-path}/mapping/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/braid-go/braid/internal/platform, desc: it is a floor above}
+            - {pkg: github.com/braid-go/braid/internal/replicate, desc: it is a floor above}
+            - {pkg: github.com/braid-go/braid/internal/cli, desc: it is a floor above}
+            - {pkg: github.com/braid-go/braid/internal/faults, desc: it is a floor above}
+            - {pkg: github.com/braid-go/braid/examples, desc: it is a floor above}
+            - {pkg: github.com/braid-go/braid/bench, desc: it is a floor above}
+        platform:
+          files:
+            - "${config-path}/internal/platform/**"
+            - "${config-path}/internal/replicate/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/braid-go/braid/internal/cli, desc: it is a program}
+            - {pkg: github.com/braid-go/braid/internal/faults, desc: it is a program}
+            - {pkg: github.com/braid-go/braid/examples, desc: it is a program}
+            - {pkg: github.com/braid-go/braid/bench, desc: it is a program}
 
     gocritic:
       disabled-checks:

@@ -52,8 +52,8 @@ func minimal(pairs ...string) message.Message[string] {
 func read(t testing.TB, m message.Message[string]) cloudevents.Event {
 	m, err := cloudevents.Read(t.Context(), m)
 	require.NoError(t, err)
-	e, err := metadata.Require[cloudevents.Event](m)
-	require.NoError(t, err)
+	e, ok := metadata.Get[cloudevents.Event](m)
+	require.True(t, ok)
 	return e
 }
 

@@ -50,7 +50,7 @@ func Write[T any](m message.Message[T], b Binding, e Event) (message.Message[T],
 // descends from an event and is not one. The other headers stay; after a join,
 // those of the first parent that set any.
 func Strip[T any](m message.Message[T]) message.Message[T] {
-	m.Envelope = m.WithMetadata(metadata.Remove[Event](m))
+	m = m.WithMetadata(metadata.Remove[Event](m))
 	return withAttributes(m, nil)
 }
 

@@ -54,6 +54,8 @@ type Info struct {
 
 // Host is the running pipeline, as an open connector sees it. It is safe for
 // concurrent use, and its methods do not block.
+//
+// Only the engine implements Host, [Feed] and [Assignment], and they may gain methods.
 type Host interface {
 	// Logger returns the pipeline's logger, with the stage's name.
 	Logger() *slog.Logger

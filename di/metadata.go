@@ -1,6 +1,9 @@
 package di
 
 import (
+	"fmt"
+	"reflect"
+
 	"github.com/google/wire"
 
 	"github.com/braid-go/braid/ack"
@@ -17,8 +20,11 @@ var Providers = wire.NewSet(Record, wire.FieldsOf(new(message.Record), "Origin",
 //
 //	func provideTenant(e message.Envelope) (Tenant, error) { return di.Metadata[Tenant](e) }
 func Metadata[T any](e message.Envelope) (T, error) {
-	entry, err := metadata.Require[T](e)
-	return entry, ack.Permanent(err)
+	entry, ok := metadata.Get[T](e)
+	if !ok {
+		return entry, ack.Permanent(fmt.Errorf("the message has no metadata of type %v", reflect.TypeFor[T]()))
+	}
+	return entry, nil
 }
 
 // Record provides the record that the message was read from.

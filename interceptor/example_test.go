@@ -69,9 +69,9 @@ func ExampleInitializer() {
 			return m.With(Ticket(100 + m.Origin().Offset)), nil
 		}),
 		interceptor.Before(func(_ context.Context, m message.Message[string]) error {
-			ticket, err := metadata.Require[Ticket](m)
+			ticket, _ := metadata.Get[Ticket](m)
 			fmt.Print("ticket ", ticket, ": ")
-			return err
+			return nil
 		}),
 	)
 	// Output:

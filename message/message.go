@@ -80,13 +80,17 @@ func (m Message[T]) StageAck() *ack.Staged {
 // With returns the message with one more metadata entry. An entry that it has
 // already is merged, not replaced: see [metadata.Set.Add].
 func (m Message[T]) With(entry any) Message[T] {
-	m.Envelope = m.WithMetadata(m.Metadata().Add(entry))
-	return m
+	return m.WithMetadata(m.Metadata().Add(entry))
 }
 
 // Replace returns the message with a metadata entry in place of the one it had.
 func (m Message[T]) Replace(entry any) Message[T] {
-	m.Envelope = m.WithMetadata(m.Metadata().Replace(entry))
+	return m.WithMetadata(m.Metadata().Replace(entry))
+}
+
+// WithMetadata returns the message with s in place of all its metadata.
+func (m Message[T]) WithMetadata(s metadata.Set) Message[T] {
+	m.Envelope = m.Envelope.WithMetadata(s)
 	return m
 }
 

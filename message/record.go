@@ -38,7 +38,7 @@ func (o Origin) String() string {
 	return fmt.Sprintf("%s %s[%d]@%d", o.System, o.Topic, o.Partition, o.Offset)
 }
 
-// Header is one header. A nil value is null.
+// Header is one header, whose name is its Key. A nil value is null.
 type Header struct {
 	Key   string
 	Value []byte

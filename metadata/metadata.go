@@ -81,15 +81,6 @@ func Get[T any, C Carrier](c C) (T, bool) {
 	return fromTable[T](s)
 }
 
-// Require is like [Get], but a missing entry is an error that names its type.
-func Require[T any, C Carrier](c C) (T, error) {
-	v, ok := Get[T](c)
-	if !ok {
-		return v, fmt.Errorf("the message has no metadata of type %v", reflect.TypeFor[T]())
-	}
-	return v, nil
-}
-
 // Add returns s with the entry v. If s has an entry with the same merge key, the
 // two merge as in a join: so where the type has no rule, the old entry stands.
 func (s Set) Add(v any) Set {

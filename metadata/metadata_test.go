@@ -73,11 +73,6 @@ func TestAnEntryIsFoundByItsExactTypeOrAnInterface(t *testing.T) {
 	}
 }
 
-func TestAMissingEntryIsAnErrorThatNamesItsType(t *testing.T) {
-	_, err := metadata.Require[tenant](of(nil))
-	assert.ErrorContains(t, err, "metadata_test.tenant")
-}
-
 func TestEntriesAreListedWithTheSourcesFirstAndThenOldestFirst(t *testing.T) {
 	s := source.Row(7).Add(hops(1)).Add(private("p")).Replace(tenant("new"))
 	assert.Equal(t, []any{offset(7), hops(1), private("p"), tenant("new")}, all(s))

@@ -80,12 +80,12 @@ func ExamplePipeline_Pause() {
 	// false [2]
 }
 
-func ExamplePipeline_Readiness() {
+func ExampleReadiness() {
 	ctx := context.Background()
 	p := pipeline.Start(ctx, evensOf(memory.NewTopic("numbers"), memory.NewTopic("evens")), pipeline.Config{})
 	mux := http.NewServeMux()
-	mux.Handle("/readyz", p.Readiness())
-	mux.Handle("/livez", p.Liveness())
+	mux.Handle("/readyz", pipeline.Readiness(p.Health))
+	mux.Handle("/livez", pipeline.Liveness(p.Health))
 	get := func(path string) {
 		w := httptest.NewRecorder()
 		mux.ServeHTTP(w, httptest.NewRequest(http.MethodGet, path, nil))

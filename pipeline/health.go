@@ -49,16 +49,20 @@ func (p *Pipeline) Health() Health {
 	return health
 }
 
-// Readiness returns a probe that answers with the [Health] as JSON, and with
-// status 200 if the pipeline is ready, or else 503.
-func (p *Pipeline) Readiness() http.Handler { return p.probe(func(h Health) bool { return h.Ready }) }
+// Readiness returns a probe that answers with the [Health] as JSON, and with status
+// 200 if it is ready, or else 503. Pass it the Health method of a pipeline, a bus or a projection.
+func Readiness(health func() Health) http.Handler {
+	return probe(health, func(h Health) bool { return h.Ready })
+}
 
-// Liveness is like [Pipeline.Readiness], for whether the pipeline is live.
-func (p *Pipeline) Liveness() http.Handler { return p.probe(func(h Health) bool { return h.Live }) }
+// Liveness is like [Readiness], for whether it is live.
+func Liveness(health func() Health) http.Handler {
+	return probe(health, func(h Health) bool { return h.Live })
+}
 
-func (p *Pipeline) probe(ok func(Health) bool) http.Handler {
+func probe(health func() Health, ok func(Health) bool) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		h := p.Health()
+		h := health()
 		w.Header().Set("Content-Type", "application/json")
 		w.Header().Set("Cache-Control", "no-store")
 		if !ok(h) {

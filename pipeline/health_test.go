@@ -35,11 +35,11 @@ func TestAStallNamesTheMessageItsAgeAndTheBranchThatHoldsIt(t *testing.T) {
 
 		time.Sleep(4 * time.Minute)
 		assert.Contains(t, log.String(), `origin="fake numbers[0]@1" age=1m0s stage=keep`)
-		status, _ := probe(t, p.Liveness())
+		status, _ := probe(t, pipeline.Liveness(p.Health))
 		assert.Equal(t, http.StatusOK, status)
 
 		time.Sleep(2 * time.Minute)
-		status, health := probe(t, p.Liveness())
+		status, health := probe(t, pipeline.Liveness(p.Health))
 		assert.Equal(t, http.StatusServiceUnavailable, status)
 		assert.Equal(t, &pipeline.Unsettled{
 			Origin: "fake numbers[0]@1", Age: 6 * time.Minute, Stage: "keep", State: "waiting for a staged acknowledgement",
@@ -65,7 +65,7 @@ func TestIdleSlowAndCutOffPipelinesAreLive(t *testing.T) {
 
 		src.feed.Report(errBoom)
 		time.Sleep(time.Hour)
-		status, health := probe(t, p.Readiness())
+		status, health := probe(t, pipeline.Readiness(p.Health))
 		assert.Equal(t, http.StatusServiceUnavailable, status)
 		assert.Equal(t, pipeline.Health{Live: true, Reason: `stage "read" is waiting: boom`}, health)
 		require.ErrorContains(t, p.WaitReady(within(t, time.Second)), "boom")

@@ -5,7 +5,7 @@ package pipeline
 type StageStats struct {
 	// Name is the stage's name.
 	Name string `json:"name"`
-	// Kind is what it does, such as "source" or "map".
+	// Kind is the text of its [topology.Kind], such as "source" or "map".
 	Kind string `json:"kind"`
 
 	// Received counts the messages that the stage has begun.

@@ -26,7 +26,6 @@ func adopt[T any](parent message.Envelope, m message.Message[T]) message.Message
 // alsoOf returns a message like m, with the same metadata, that parent waits for too.
 func alsoOf[T any](parent message.Envelope, m message.Message[T]) message.Message[T] {
 	var none metadata.Set
-	joined := message.Join(m.Payload, m.WithMetadata(none), parent.WithMetadata(none))
-	joined.Envelope = joined.WithMetadata(m.Metadata())
-	return joined
+	joined := message.Join(m.Payload, m.Envelope.WithMetadata(none), parent.WithMetadata(none))
+	return joined.WithMetadata(m.Metadata())
 }

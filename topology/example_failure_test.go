@@ -129,11 +129,11 @@ func ExampleStage_Redeliver() {
 	// numbers: 1
 }
 
-func ExampleStage_Stop() {
+func ExampleStage_StopOnFailure() {
 	run(
 		topology.Defaults().Skip(),
 		feed(texts, "1", "x", "3"),
-		topology.Map("parse", texts, numbers, parse).Stop(), // this stage may lose nothing
+		topology.Map("parse", texts, numbers, parse).StopOnFailure(), // this stage may lose nothing
 		show(numbers),
 	)
 	// Output:

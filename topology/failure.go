@@ -119,9 +119,9 @@ func (s Stage[I]) Skip() Stage[I] { return s.then(engine.Skip) }
 // must be able to do so, which a queue is and a Kafka partition is not.
 func (s Stage[I]) Redeliver() Stage[I] { return s.then(engine.Redeliver) }
 
-// Stop stops the pipeline at a message that has failed for good, with nothing
-// committed past it. That is what a stage does unless [Defaults] says otherwise.
-func (s Stage[I]) Stop() Stage[I] { return s.then(engine.Stop) }
+// StopOnFailure stops the pipeline at a message that has failed for good, with
+// nothing committed past it. That is what a stage does unless [Defaults] says otherwise.
+func (s Stage[I]) StopOnFailure() Stage[I] { return s.then(engine.Stop) }
 
 func (s Stage[I]) then(a engine.Action) Stage[I] {
 	s.n.Policy.Action = a

@@ -93,8 +93,7 @@ func TestAnInputKeepsItsKeyHeadersTopicAndMetadata(t *testing.T) {
 
 	for _, out := range []pipelinetest.Outputs[order]{whole, alone} {
 		pipelinetest.ExpectMetadata(out.Expect(order{1}).ExpectKeys("k").ExpectHeader("h", "v"), tenant("acme"))
-		record, err := metadata.Require[message.Record](out.Messages[0])
-		require.NoError(t, err)
+		record, _ := metadata.Get[message.Record](out.Messages[0])
 		assert.Equal(t, "eu", record.Origin.Topic)
 	}
 }
