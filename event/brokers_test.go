@@ -44,7 +44,7 @@ func checkReceipts(t *testing.T, channel func() (connector.Sink, connector.Sourc
 	var failed sync.Once
 	c := consuming(eventsIn, receiptsOut)
 	c.Retry.Attempts, c.Concurrency, c.Store, c.Deduplicate.InStore = 1, 4, memstore.New(), true
-	newRig(t, c, event.OnEnvelope("h", func(_ context.Context, e event.Envelope[placed]) (err error) {
+	newRig(t, c, event.OnEvent("h", func(_ context.Context, e event.Event[placed]) (err error) {
 		if e.Payload.N == 0 {
 			failed.Do(func() { err = errBoom })
 		}
@@ -58,18 +58,18 @@ func checkReceipts(t *testing.T, channel func() (connector.Sink, connector.Sourc
 	c = publishing(sqltest.SQLite(t).Store(t), eventsOut, receiptsIn, "billing")
 	kind := c.Types[0].(event.Type[placed])
 	kind.Format = event.MessagePack
-	c.Types, c.Outbox.Resend.Attempts = types(kind), 100
+	c.Types, c.Outbox.Retry.Attempts = types(kind), 100
 	r := newRig(t, c).run()
 	var ids []string
 	for n := range 20 {
-		ids = append(ids, r.publish(placed{Key: fmt.Sprint(n % 5), N: n}, event.WithProcessID("p"), event.WithMetadata(map[string]string{"Tenant": "é"})))
+		ids = append(ids, r.publish(placed{Key: fmt.Sprint(n % 5), N: n}, event.WithProcessID("p"), event.WithExtensions(map[string]string{"Tenant": "é"})))
 	}
 	eventually(t, r.drained)
 	for _, id := range ids {
 		e, ok := got.Load(id)
 		require.True(t, ok)
 		stored := r.status(id).Event
-		assert.Equal(t, event.Envelope[placed]{Attributes: stored.Attributes, Payload: stored.Payload.(placed)}, e)
+		assert.Equal(t, event.Event[placed]{Attributes: stored.Attributes, Payload: stored.Payload.(placed)}, e)
 		assert.Contains(t, r.history(id), "handled billing")
 	}
 }

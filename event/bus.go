@@ -24,10 +24,10 @@ type Bus struct {
 	byName   map[string]*kind
 	byGoType map[reflect.Type]*kind
 
-	inlets    map[string]topology.Inlet[Call] // by route
-	nested    topology.Inlet[Call]            // for the internal events that handlers publish
-	handling  *syncx.Lock                     // has Concurrency places
-	wakeups   []syncx.Bell                    // of the relays
+	inlets    map[string]topology.Inlet[Dispatch] // by route
+	nested    topology.Inlet[Dispatch]            // for the internal events that handlers publish
+	handling  *syncx.Lock                         // has Concurrency places
+	wakeups   []syncx.Bell                        // of the relays
 	woken     syncx.Signal
 	succeeded successes
 	notify    syncx.Bell // asks for other instances to be woken
@@ -60,7 +60,7 @@ type part struct {
 func NewBus(config Config) (*Bus, error) {
 	b := &Bus{
 		config: config.withDefaults(), byName: map[string]*kind{}, byGoType: map[reflect.Type]*kind{},
-		inlets: map[string]topology.Inlet[Call]{}, notify: syncx.NewBell(),
+		inlets: map[string]topology.Inlet[Dispatch]{}, notify: syncx.NewBell(),
 	}
 	errs := []error{b.config.check()}
 	for i, t := range config.Types {

@@ -32,7 +32,7 @@ func TestNewBusNamesFaults(t *testing.T) {
 		"InStore needs":                    func(c *event.Config) { c.Store, c.Deduplicate.InStore = nil, true },
 		"TTL":                              func(c *event.Config) { c.Deduplicate.InMemory = topology.Deduplication{MaxKeys: 1} },
 		"negative":                         func(c *event.Config) { c.Concurrency = -1 },
-		"Factor":                           func(c *event.Config) { c.Outbox.Resend.Factor = -2 },
+		"Factor":                           func(c *event.Config) { c.Outbox.Retry.Factor = -2 },
 		"three times":                      func(c *event.Config) { c.Outbox.Poll = time.Minute },
 		"registered twice":                 func(c *event.Config) { c.Types = types(kind{Name: "a"}, event.Type[shipped]{Name: "a"}) },
 		"set Config.Store":                 func(c *event.Config) { c.Store, c.Types = nil, types(placedType(event.Recorded)) },

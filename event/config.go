@@ -41,7 +41,7 @@ type Config struct {
 	Timeout time.Duration
 	// Retry is the schedule on which a handler that fails is called again, and a direct
 	// send is repeated. The default is three attempts. Deliveries from the outbox go by
-	// [Outbox.Resend] instead.
+	// [Outbox.Retry] instead.
 	Retry topology.Backoff
 	// DeadLetter takes the records of Inputs that cannot be decoded or handled. Without
 	// it such a record stops the bus, uncommitted, unless a receipt reports the failure.
@@ -57,8 +57,8 @@ type Config struct {
 
 	// BeforePublish are called in turn on the publisher's goroutine, also in a transaction.
 	// They may change the attributes, but for Type and Version. An error refuses the event.
-	BeforePublish []func(context.Context, *Envelope[any]) error
-	// Interceptors instrument the stages that send and handle. Their payload is a [Call],
+	BeforePublish []func(context.Context, *Event[any]) error
+	// Interceptors instrument the stages that send and handle. Their payload is a [Dispatch],
 	// or before it is decoded, []byte.
 	Interceptors []topology.Interceptor
 	// Propagator writes the publisher's trace into an event. The default is W3C Trace Context.
@@ -86,9 +86,9 @@ type Outbox struct {
 	Wakeups store.Wakeups
 	// Lease is how long a route waits for an instance that has died. The default is 5 s.
 	Lease time.Duration
-	// Resend is the schedule on which a delivery that has failed is tried again, and how
+	// Retry is the schedule on which a delivery that has failed is tried again, and how
 	// many attempts a Handled event has. The default is five, from 1 s up to a minute apart.
-	Resend topology.Backoff
+	Retry topology.Backoff
 	// ReceiptTimeout is how long a Handled event first waits for its receipts. It doubles
 	// with each attempt, up to 64 times as long. The default is 30 s.
 	ReceiptTimeout time.Duration
@@ -107,8 +107,8 @@ func (c Config) withDefaults() Config {
 	o := &c.Outbox
 	o.Poll, o.Lease = cmp.Or(o.Poll, 100*time.Millisecond), cmp.Or(o.Lease, 5*time.Second)
 	o.ReceiptTimeout, o.Retention = cmp.Or(o.ReceiptTimeout, 30*time.Second), cmp.Or(o.Retention, 7*24*time.Hour)
-	o.Resend.Attempts, o.Resend.Initial = cmp.Or(o.Resend.Attempts, 5), cmp.Or(o.Resend.Initial, time.Second)
-	o.Resend.Max = cmp.Or(o.Resend.Max, max(time.Minute, o.Resend.Initial))
+	o.Retry.Attempts, o.Retry.Initial = cmp.Or(o.Retry.Attempts, 5), cmp.Or(o.Retry.Initial, time.Second)
+	o.Retry.Max = cmp.Or(o.Retry.Max, max(time.Minute, o.Retry.Initial))
 	return c
 }
 
@@ -130,9 +130,9 @@ func (c Config) check() error {
 	o := c.Outbox
 	add(c.Receipts != "" && c.Routes[c.Receipts] == nil, "Config.Receipts names route %q, which Config.Routes lacks", c.Receipts)
 	add(c.Deduplicate.InStore && c.Store == nil, "Deduplicate.InStore needs Config.Store")
-	add(min(c.Concurrency, c.MaxBytes, o.Resend.Attempts) < 0 || min(c.Timeout, o.Poll, o.Lease, o.ReceiptTimeout, o.Resend.Initial, o.Resend.Max) < 0,
+	add(min(c.Concurrency, c.MaxBytes, o.Retry.Attempts) < 0 || min(c.Timeout, o.Poll, o.Lease, o.ReceiptTimeout, o.Retry.Initial, o.Retry.Max) < 0,
 		"a setting is negative: leave it zero for the default")
-	add(o.Resend.Factor != 0 && !(o.Resend.Factor >= 1), "Outbox.Resend.Factor must be at least 1")
+	add(o.Retry.Factor != 0 && !(o.Retry.Factor >= 1), "Outbox.Retry.Factor must be at least 1")
 	add(o.Poll*3 > o.Lease, "Outbox.Lease must be at least three times Outbox.Poll")
 	return errors.Join(errs...)
 }

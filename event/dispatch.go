@@ -20,8 +20,8 @@ import (
 
 // decoder returns the stage that turns records into events. It passes over those that are
 // for others, unless every one is owed a handler.
-func (b *Bus) decoder(owed bool) func(context.Context, message.Message[[]byte], message.Emitter[Call]) error {
-	return func(ctx context.Context, m message.Message[[]byte], out message.Emitter[Call]) (err error) {
+func (b *Bus) decoder(owed bool) func(context.Context, message.Message[[]byte], message.Emitter[Dispatch]) error {
+	return func(ctx context.Context, m message.Message[[]byte], out message.Emitter[Dispatch]) (err error) {
 		r, _ := m.Record()
 		p := new(Publication)
 		if p.event.Attributes, err = attributes(r); err != nil {
@@ -71,7 +71,7 @@ func withoutStage(err error) error {
 	return err
 }
 
-func dispatch(_ context.Context, c Call) ([]Call, error) {
+func dispatch(_ context.Context, c Dispatch) ([]Dispatch, error) {
 	p := c.parcel
 	handlers := *p.kind.handlers.Load()
 	if len(handlers) == 0 && !p.optional {
@@ -85,18 +85,18 @@ func dispatch(_ context.Context, c Call) ([]Call, error) {
 }
 
 // identity is what makes two calls the same. IDs are unique only within their source.
-func (c Call) identity() string { return c.handler.name + "\x00" + c.Source + "\x00" + c.ID }
+func (c Dispatch) identity() string { return c.handler.name + "\x00" + c.Source + "\x00" + c.ID }
 
-func (c Call) orderKey() string { return cmp.Or(c.Key, c.ID) }
+func (c Dispatch) orderKey() string { return cmp.Or(c.Key, c.ID) }
 
-type handleFunc = func(context.Context, message.Message[Call]) error
+type handleFunc = func(context.Context, message.Message[Dispatch]) error
 
 func (b *Bus) handler(inStore bool) handleFunc {
-	return func(ctx context.Context, m message.Message[Call]) error { return b.handle(ctx, m, inStore) }
+	return func(ctx context.Context, m message.Message[Dispatch]) error { return b.handle(ctx, m, inStore) }
 }
 
 // handle makes one attempt of one handler.
-func (b *Bus) handle(ctx context.Context, m message.Message[Call], inStore bool) (err error) {
+func (b *Bus) handle(ctx context.Context, m message.Message[Dispatch], inStore bool) (err error) {
 	c := m.Payload
 	b.handling.Lock()
 	current := &cause{Context: ctx, bus: b, call: c, envelope: m.Envelope}
@@ -118,19 +118,19 @@ func (b *Bus) handle(ctx context.Context, m message.Message[Call], inStore bool)
 		defer cancel()
 	}
 	if !inStore {
-		return c.handler.call(ctx, c.Envelope)
+		return c.handler.call(ctx, c.anyEvent)
 	}
 	return b.Transact(ctx, func(ctx context.Context) error {
 		if first, err := b.config.Store.Mark(ctx, c.handler.name, b.markID(c), time.Now()); err != nil || !first {
 			return err
 		}
-		return c.handler.call(ctx, c.Envelope)
+		return c.handler.call(ctx, c.anyEvent)
 	})
 }
 
 // markID is the ID of an event of this service, by which the clean-up spares the marks of an
 // unfinished delivery. For any other it fits the source and the ID into a store's limit.
-func (b *Bus) markID(c Call) string {
+func (b *Bus) markID(c Dispatch) string {
 	if c.Source == b.config.Service {
 		return c.ID
 	}
@@ -144,7 +144,7 @@ const maxDepth = 1000
 type cause struct {
 	context.Context
 	bus      *Bus
-	call     Call
+	call     Dispatch
 	envelope message.Envelope
 
 	mu    sync.Mutex
@@ -185,7 +185,7 @@ func (c *cause) adopt(ctx context.Context, p *Publication) (bool, error) {
 	if err != nil {
 		return true, err
 	}
-	share := message.Message[Call]{Envelope: c.envelope}.StageAck()
+	share := message.Message[Dispatch]{Envelope: c.envelope}.StageAck()
 	sent.OnSettled(func(o ack.Outcome) {
 		if o.OK() {
 			share.Ack()

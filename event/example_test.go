@@ -99,11 +99,11 @@ func ExampleNewBus() {
 	// Output: [{"OrderID":"A1"}]
 }
 
-// Billing is a subscriber.
+// Billing is a set of handlers.
 type Billing struct{ bus *event.Bus }
 
 func (b Billing) Handlers() []event.Handler {
-	return []event.Handler{event.On("invoice", b.invoice), event.OnEnvelope("archive", b.archive)}
+	return []event.Handler{event.On("invoice", b.invoice), event.OnEvent("archive", b.archive)}
 }
 
 func (b Billing) invoice(ctx context.Context, e OrderPlaced) error {
@@ -111,13 +111,13 @@ func (b Billing) invoice(ctx context.Context, e OrderPlaced) error {
 	return err
 }
 
-func (Billing) archive(_ context.Context, e event.Envelope[InvoiceSent]) error {
+func (Billing) archive(_ context.Context, e event.Event[InvoiceSent]) error {
 	fmt.Println(e.Type, e.Payload.OrderID, "in process", e.ProcessID)
 	return nil
 }
 
 // An event that a handler publishes inherits the process ID, and the first event waits for it.
-func ExampleSubscriber() {
+func ExampleHandlerSet() {
 	bus := must(event.NewBus(event.Config{
 		Service: "orders",
 		Types:   []event.AnyType{event.Type[OrderPlaced]{Name: "order.placed"}, event.Type[InvoiceSent]{Name: "invoice.sent"}},
@@ -161,14 +161,14 @@ func ExampleBus_Submit() {
 		Types:       []event.AnyType{event.Type[OrderPlaced]{Name: "order.placed", Key: func(e OrderPlaced) string { return e.OrderID }}},
 		Concurrency: 8,
 	}))
-	must(bus.Subscribe(event.OnEnvelope("print", func(_ context.Context, e event.Envelope[OrderPlaced]) error {
-		fmt.Println(e.Key, e.Metadata["step"])
+	must(bus.Subscribe(event.OnEvent("print", func(_ context.Context, e event.Event[OrderPlaced]) error {
+		fmt.Println(e.Key, e.Extensions["step"])
 		return nil
 	})))
 	defer start(bus)() // Stopping drains.
 
 	for _, step := range []string{"first", "second"} {
-		must(bus.Submit(context.Background(), OrderPlaced{"A1"}, event.WithMetadata(map[string]string{"step": step})))
+		must(bus.Submit(context.Background(), OrderPlaced{"A1"}, event.WithExtensions(map[string]string{"step": step})))
 	}
 	// Output:
 	// A1 first
@@ -194,16 +194,16 @@ func ExampleDeduplication() {
 }
 
 // BeforePublish intercepts publishing, and Interceptors the stages that send and handle.
-func ExampleCall() {
+func ExampleDispatch() {
 	bus := must(event.NewBus(event.Config{
 		Service: "orders",
 		Types:   []event.AnyType{event.Type[OrderPlaced]{Name: "order.placed"}},
-		BeforePublish: []func(context.Context, *event.Envelope[any]) error{func(_ context.Context, e *event.Envelope[any]) error {
-			e.Metadata = map[string]string{"tenant": "acme"}
+		BeforePublish: []func(context.Context, *event.Event[any]) error{func(_ context.Context, e *event.Event[any]) error {
+			e.Extensions = map[string]string{"tenant": "acme"}
 			return nil
 		}},
-		Interceptors: []topology.Interceptor{interceptor.Before(func(_ context.Context, m message.Message[event.Call]) error {
-			fmt.Println(m.Payload.Handler(), "gets", m.Payload.Type, "of", m.Payload.Metadata["tenant"])
+		Interceptors: []topology.Interceptor{interceptor.Before(func(_ context.Context, m message.Message[event.Dispatch]) error {
+			fmt.Println(m.Payload.Handler(), "gets", m.Payload.Type, "of", m.Payload.Extensions["tenant"])
 			return nil
 		}).On(topology.Named("handle:internal"))},
 	}))
@@ -282,7 +282,7 @@ func ExampleBus_Retry() {
 		Service: "orders",
 		Types:   []event.AnyType{event.Type[OrderPlaced]{Name: "order.placed", Guarantee: event.Handled}},
 		Store:   memstore.New(),
-		Outbox:  event.Outbox{Resend: topology.Backoff{Attempts: 1}},
+		Outbox:  event.Outbox{Retry: topology.Backoff{Attempts: 1}},
 	}))
 	unsubscribe := must(bus.Subscribe(event.On("charge", func(context.Context, OrderPlaced) error {
 		return ack.Permanent(errors.New("card declined"))

@@ -13,28 +13,28 @@ import (
 // ErrNoHandler reports an event that this service was to handle, and has no handler for.
 var ErrNoHandler = errors.New("there is no handler")
 
-// Handler is a named function that takes events of one type. It is also a [Subscriber].
+// Handler is a named function that takes events of one type. It is also a [HandlerSet].
 type Handler struct {
 	name   string
 	goType reflect.Type
-	call   func(context.Context, *Envelope[any]) error
+	call   func(context.Context, *Event[any]) error
 }
 
 // On returns a handler that takes the payload. Its name identifies it in errors and for
 // deduplication, so keep it stable. Errors marked by package ack work as in any stage.
 func On[T any](name string, f func(context.Context, T) error) Handler {
-	return Handler{name, reflect.TypeFor[T](), func(ctx context.Context, e *Envelope[any]) error { return f(ctx, e.Payload.(T)) }}
+	return Handler{name, reflect.TypeFor[T](), func(ctx context.Context, e *Event[any]) error { return f(ctx, e.Payload.(T)) }}
 }
 
-// OnEnvelope is like [On] for a function that takes the attributes too.
-func OnEnvelope[T any](name string, f func(context.Context, Envelope[T]) error) Handler {
-	return Handler{name, reflect.TypeFor[T](), func(ctx context.Context, e *Envelope[any]) error {
-		return f(ctx, Envelope[T]{e.Attributes, e.Payload.(T)})
+// OnEvent is like [On] for a function that takes the attributes too.
+func OnEvent[T any](name string, f func(context.Context, Event[T]) error) Handler {
+	return Handler{name, reflect.TypeFor[T](), func(ctx context.Context, e *Event[any]) error {
+		return f(ctx, Event[T]{e.Attributes, e.Payload.(T)})
 	}}
 }
 
-// Subscriber is an object that has handlers.
-type Subscriber interface {
+// HandlerSet is an object that has handlers.
+type HandlerSet interface {
 	// Handlers returns them. It is called once for each subscription.
 	Handlers() []Handler
 }
@@ -47,9 +47,9 @@ func (h Handler) Handlers() []Handler { return []Handler{h} }
 //
 // An input's event whose type has no handler is passed over, unless it wants a receipt.
 // So subscribe before [Bus.Run] to miss none.
-func (b *Bus) Subscribe(subscribers ...Subscriber) (unsubscribe func(), err error) {
+func (b *Bus) Subscribe(sets ...HandlerSet) (unsubscribe func(), err error) {
 	var added []*Handler
-	for _, s := range subscribers {
+	for _, s := range sets {
 		for _, h := range s.Handlers() {
 			added = append(added, &h)
 		}

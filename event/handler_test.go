@@ -150,7 +150,7 @@ func TestConcurrencyLimitAndOrder(t *testing.T) {
 }
 
 // chain has each placed publish fanOut shipped, each of which publishes the next lower, down to 0.
-func chain(r *rig, fanOut int, last func(event.Envelope[shipped]) error) {
+func chain(r *rig, fanOut int, last func(event.Event[shipped]) error) {
 	r.on(event.On("first", func(ctx context.Context, p placed) error {
 		<-time.After(time.Second)
 		for range fanOut {
@@ -161,7 +161,7 @@ func chain(r *rig, fanOut int, last func(event.Envelope[shipped]) error) {
 			assert.True(r.t, result.Routes[0].Queued)
 		}
 		return nil
-	}), event.OnEnvelope("next", func(ctx context.Context, e event.Envelope[shipped]) error {
+	}), event.OnEvent("next", func(ctx context.Context, e event.Event[shipped]) error {
 		if e.Payload.N == 0 {
 			return last(e)
 		}
@@ -174,7 +174,7 @@ func TestHandlersPublish(t *testing.T) {
 	bubble(t, func(t *testing.T) {
 		var processes list[string]
 		r := newRig(t, event.Config{}).run()
-		chain(r, 5000, func(e event.Envelope[shipped]) error { return processes.take(t.Context(), e.ProcessID) })
+		chain(r, 5000, func(e event.Event[shipped]) error { return processes.take(t.Context(), e.ProcessID) })
 		r.publish(placed{N: 1}, event.WithProcessID("saga"))
 		assert.Len(t, processes.all(), 5000, "the first event waits for all that follow from it")
 		assert.Equal(t, []string{"saga"}, slices.Compact(processes.all()))
@@ -186,7 +186,7 @@ func TestHandlersPublishWhileStopping(t *testing.T) {
 		var out broker
 		in := topicOf(placedRecord("1", `{"n":3}`))
 		r := newRig(t, event.Config{Routes: routes{"out": &out}, Inputs: inputs{"in": in.Source()}})
-		chain(r, 1, func(event.Envelope[shipped]) error {
+		chain(r, 1, func(event.Event[shipped]) error {
 			_, err := r.Publish(t.Context(), shipped{}, event.WithRoutes("out"))
 			return err
 		})
@@ -204,7 +204,7 @@ func TestHandlersPublishWhileStopping(t *testing.T) {
 func TestFailureOfHandlersEventFailsItsCause(t *testing.T) {
 	bubble(t, func(t *testing.T) {
 		r := newRig(t, event.Config{}).run()
-		chain(r, 1, func(event.Envelope[shipped]) error { return errBoom })
+		chain(r, 1, func(event.Event[shipped]) error { return errBoom })
 		_, err := r.Publish(t.Context(), placed{N: 2})
 		assert.ErrorIs(t, err, errBoom)
 		_, err = r.Publish(t.Context(), placed{N: -1})

@@ -24,7 +24,7 @@ func TestInterceptorsSeeCalls(t *testing.T) {
 	bubble(t, func(t *testing.T) {
 		var seen list[string]
 		var c counter
-		guard := interceptor.Before(func(_ context.Context, m message.Message[event.Call]) error {
+		guard := interceptor.Before(func(_ context.Context, m message.Message[event.Dispatch]) error {
 			call := m.Payload
 			for _, attr := range call.LogAttrs() {
 				seen.add(attr.String())

@@ -119,11 +119,11 @@ func (l ledger) after(p *parcel, now time.Time) (to store.Progress, step string)
 		to.State, to.Due = store.Awaiting, now.Add(l.config.ReceiptTimeout<<min(p.attempts, 6))
 		return to, stepSent
 	}
-	if to.Err = reason(p.err); p.handled && to.Attempts >= l.config.Resend.Attempts {
+	if to.Err = reason(p.err); p.handled && to.Attempts >= l.config.Retry.Attempts {
 		to.State = store.Parked
 		return to, stepParked
 	}
-	to.State, to.Due = store.Retrying, now.Add(engine.Backoff(l.config.Resend).Delay(to.Attempts))
+	to.State, to.Due = store.Retrying, now.Add(engine.Backoff(l.config.Retry).Delay(to.Attempts))
 	return to, stepFailed
 }
 
@@ -139,7 +139,7 @@ func (l ledger) revive(ctx context.Context, now time.Time) (more bool, err error
 	var c changes
 	for _, d := range due {
 		to := store.Progress{State: store.Pending, Attempts: d.Attempts, Err: d.Err}
-		if d.State == store.Awaiting && d.Attempts >= l.config.Resend.Attempts {
+		if d.State == store.Awaiting && d.Attempts >= l.config.Retry.Attempts {
 			to.State, to.Err = store.Parked, "not every consumer has reported success"
 			step := store.Step{EventID: d.EventID, At: now, What: stepParked, Route: l.route, Err: to.Err}
 			c.parks = append(c.parks, parking{d.Seq, d.Progress, to, step})

@@ -113,7 +113,7 @@ type rig struct {
 }
 
 // newRig makes a bus. By default it is the service "orders", and has placed on the internal route.
-func newRig(t *testing.T, c event.Config, subscribers ...event.Subscriber) *rig {
+func newRig(t *testing.T, c event.Config, sets ...event.HandlerSet) *rig {
 	t.Helper()
 	r := &rig{t: t, log: new(logbook)}
 	if c.Service == "" {
@@ -126,13 +126,13 @@ func newRig(t *testing.T, c event.Config, subscribers ...event.Subscriber) *rig 
 	var err error
 	r.Bus, err = event.NewBus(c)
 	require.NoError(t, err)
-	r.on(subscribers...)
+	r.on(sets...)
 	return r
 }
 
-func (r *rig) on(subscribers ...event.Subscriber) (unsubscribe func()) {
+func (r *rig) on(sets ...event.HandlerSet) (unsubscribe func()) {
 	r.t.Helper()
-	unsubscribe, err := r.Subscribe(subscribers...)
+	unsubscribe, err := r.Subscribe(sets...)
 	require.NoError(r.t, err)
 	return unsubscribe
 }

@@ -137,7 +137,7 @@ func checkRelay(t *testing.T, seed uint64) {
 			}
 			return nil
 		}}, &out)
-		c.Outbox.Lease, c.Outbox.Resend.Initial, c.Outbox.Resend.Max = 300*time.Millisecond, 10*time.Millisecond, time.Second
+		c.Outbox.Lease, c.Outbox.Retry.Initial, c.Outbox.Retry.Max = 300*time.Millisecond, 10*time.Millisecond, time.Second
 		r := newRig(t, c)
 		relays.Go(func() {
 			for ctx.Err() == nil {

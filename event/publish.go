@@ -35,7 +35,7 @@ type RouteResult struct {
 
 // Publication is an event on its way. See [Bus.Submit].
 type Publication struct {
-	event  Envelope[any]
+	event  Event[any]
 	kind   *kind
 	routes []string
 	body   []byte
@@ -47,7 +47,7 @@ type Publication struct {
 
 	// These spare most events two allocations.
 	oneSend [1]send
-	oneCall [1]Call
+	oneCall [1]Dispatch
 }
 
 // send is a direct send. One with neither an envelope nor an error is queued.
@@ -178,7 +178,7 @@ func (b *Bus) serialize(ctx context.Context, p *Publication, stored, queued bool
 
 func isExternal(route string) bool { return route != Internal }
 
-func (p *Publication) call(h *Handler) Call { return Call{&p.event, p, h} }
+func (p *Publication) call(h *Handler) Dispatch { return Dispatch{&p.event, p, h} }
 
 // save stores the event, with its deliveries if it is queued. The lock on its key makes
 // the order of the key's deliveries and versions that of the commits.

@@ -27,20 +27,20 @@ func TestAttributesArriveByEveryWay(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			bubble(t, func(t *testing.T) {
-				var got list[event.Envelope[placed]]
+				var got list[event.Event[placed]]
 				topic := memory.NewTopic("t")
 				r := newRig(t, event.Config{
 					Types: types(kind), Store: memstore.New(), Routes: routes{"out": topic.Sink()}, Inputs: inputs{"in": topic.Source()},
-				}, event.OnEnvelope("h", got.take)).run()
+				}, event.OnEvent("h", got.take)).run()
 				at, meta := time.Date(2020, 1, 2, 3, 4, 5, 6, time.UTC), map[string]string{"Tenant": "é\x00", "empty": ""}
-				r.publish(placed{Key: "a"}, event.WithID("id"), event.WithKey("k"), event.WithProcessID("p"), event.WithTime(at), event.WithMetadata(meta))
+				r.publish(placed{Key: "a"}, event.WithID("id"), event.WithKey("k"), event.WithProcessID("p"), event.WithTime(at), event.WithExtensions(meta))
 				pass(time.Second)
 				now, id := time.Now(), r.publish(placed{Key: "b"})
 				pass(time.Second)
 
 				all := got.all()
 				require.Len(t, all, 2)
-				assert.Equal(t, event.Attributes{ID: "id", Type: "placed", Source: "orders", ProcessID: "p", Key: "k", Time: at, Metadata: meta}, all[0].Attributes)
+				assert.Equal(t, event.Attributes{ID: "id", Type: "placed", Source: "orders", ProcessID: "p", Key: "k", Time: at, Extensions: meta}, all[0].Attributes)
 				assert.Equal(t, placed{Key: "a"}, all[0].Payload)
 				assert.Equal(t, event.Attributes{ID: id, Type: "placed", Source: "orders", Key: "b", Time: all[1].Time}, all[1].Attributes)
 				assert.True(t, now.Equal(all[1].Time))
@@ -63,7 +63,7 @@ func TestPublishRefuses(t *testing.T) {
 	refused("ID is empty", placed{}, event.WithID(""))
 	refused("not UTF-8", placed{}, event.WithID("\xff"))
 	refused("the key has 256 bytes", placed{Key: strings.Repeat("k", 256)})
-	refused("metadata name", placed{}, event.WithMetadata(map[string]string{"": "v"}))
+	refused("extension's name", placed{}, event.WithExtensions(map[string]string{"": "v"}))
 	refused("years", placed{}, event.WithTime(time.Date(10000, 1, 1, 0, 0, 0, 0, time.UTC)))
 	refused("there is no route", placed{}, event.WithRoutes("nowhere"))
 	refused("needs a key", shipped{})
@@ -135,8 +135,8 @@ func TestEventOutlivesItsPublishersContext(t *testing.T) {
 }
 
 func TestBeforePublish(t *testing.T) {
-	r := newRig(t, event.Config{Store: memstore.New(), Types: types(placedType(event.Sent)), BeforePublish: []func(context.Context, *event.Envelope[any]) error{
-		func(_ context.Context, e *event.Envelope[any]) error {
+	r := newRig(t, event.Config{Store: memstore.New(), Types: types(placedType(event.Sent)), BeforePublish: []func(context.Context, *event.Event[any]) error{
+		func(_ context.Context, e *event.Event[any]) error {
 			e.ProcessID, e.Type, e.Version = "p", "other", 7
 			switch e.Key {
 			case "refuse":

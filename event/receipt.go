@@ -79,7 +79,7 @@ func (b *Bus) sendReceipt(ctx context.Context, publisher string, r receipt) (err
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	p := new(Publication)
-	p.event = Envelope[any]{Attributes{ID: uuid7.At(now), Type: receiptType, Source: b.config.Service, Time: now}, r}
+	p.event = Event[any]{Attributes{ID: uuid7.At(now), Type: receiptType, Source: b.config.Service, Time: now}, r}
 	if p.body, err = json.Marshal(r); err != nil {
 		return err
 	}

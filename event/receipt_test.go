@@ -76,7 +76,7 @@ func TestReceiptBeforeSendIsRecorded(t *testing.T) {
 					return confirmation
 				}}
 				c := publishing(memstore.New(), &out, receipts.Source(), "billing")
-				c.Outbox.Resend.Attempts = 1
+				c.Outbox.Retry.Attempts = 1
 				r := newRig(t, c).run()
 				id := r.publish(placed{})
 				pass(time.Minute)
@@ -139,7 +139,7 @@ func TestParkedEventsStarveNoRetry(t *testing.T) {
 	bubble(t, func(t *testing.T) {
 		var flaky counter
 		c := event.Config{Store: memstore.New(), Types: types(placedType(event.Handled))}
-		c.Retry.Attempts, c.Outbox.Resend.Attempts, c.Outbox.Poll = 1, 2, time.Second
+		c.Retry.Attempts, c.Outbox.Retry.Attempts, c.Outbox.Poll = 1, 2, time.Second
 		r := newRig(t, c, event.On("h", func(_ context.Context, p placed) error {
 			if p.Key == "" || flaky.calls.Add(1) == 1 {
 				return errBoom

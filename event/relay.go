@@ -112,7 +112,7 @@ func (o *openRelay) poll(ctx context.Context) (err error) {
 		o.renewed = now
 	}
 	more := false
-	if o.leased && o.polled && now.Sub(o.revived) >= min(time.Second, o.config.Resend.Initial/2, o.config.ReceiptTimeout/2) {
+	if o.leased && o.polled && now.Sub(o.revived) >= min(time.Second, o.config.Retry.Initial/2, o.config.ReceiptTimeout/2) {
 		if more, err = o.ledger.revive(ctx, now); err != nil {
 			return err
 		} else if !more {

@@ -361,7 +361,7 @@ func TestCleanUpSparesTheMarksOfAParkedEvent(t *testing.T) {
 	bubble(t, func(t *testing.T) {
 		good, bad := counter{}, counter{failures: 1}
 		c := event.Config{Store: memstore.New(), Types: types(placedType(event.Handled)), Deduplicate: event.Deduplication{InStore: true}}
-		c.Outbox.Resend.Attempts, c.Outbox.Retention = 1, time.Second
+		c.Outbox.Retry.Attempts, c.Outbox.Retention = 1, time.Second
 		r := newRig(t, c, good.as("good"), bad.as("bad")).run()
 		id := r.publish(placed{})
 		pass(2 * time.Minute)

@@ -27,9 +27,9 @@ import (
 const traceparent = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01"
 
 // sampleEvent is the event in the samples.
-var sampleEvent = event.Envelope[any]{Payload: placed{Key: "k", N: 7}, Attributes: event.Attributes{
+var sampleEvent = event.Event[any]{Payload: placed{Key: "k", N: 7}, Attributes: event.Attributes{
 	ID: "id", Type: "placed", Source: "orders", ProcessID: "p", Key: "k", Version: 1,
-	Time: time.Date(2020, 1, 2, 3, 4, 5, 6, time.UTC), Metadata: map[string]string{"a": "1", "b": ""},
+	Time: time.Date(2020, 1, 2, 3, 4, 5, 6, time.UTC), Extensions: map[string]string{"a": "1", "b": ""},
 }}
 
 func sampleFile(tb testing.TB, name string) []byte {
@@ -70,8 +70,8 @@ func (w wire) record() message.Record {
 }
 
 // open reads a stored record as a projection does.
-func open(t *testing.T, bus *event.Bus, record []byte) (event.Envelope[any], error) {
-	_, e, err := inside.Of(bus).(inside.Bus[event.Envelope[any]]).Open(t.Context(), store.Event{Record: record})
+func open(t *testing.T, bus *event.Bus, record []byte) (event.Event[any], error) {
+	_, e, err := inside.Of(bus).(inside.Bus[event.Event[any]]).Open(t.Context(), store.Event{Record: record})
 	return e, err
 }
 
@@ -95,7 +95,7 @@ func TestPublisherWritesTheSamples(t *testing.T) {
 		c.Types = types(kind)
 		ctx := propagation.TraceContext{}.Extract(t.Context(), propagation.MapCarrier{"traceparent": traceparent})
 		_, err := newRig(t, c).run().Publish(ctx, sampleEvent.Payload, event.WithID("id"), event.WithProcessID("p"),
-			event.WithTime(sampleEvent.Time.In(time.FixedZone("", 3600))), event.WithMetadata(sampleEvent.Metadata))
+			event.WithTime(sampleEvent.Time.In(time.FixedZone("", 3600))), event.WithExtensions(sampleEvent.Extensions))
 		require.NoError(t, err)
 		pass(time.Second)
 
@@ -130,7 +130,7 @@ func TestConsumerReadsAndWritesTheSamples(t *testing.T) {
 			var receipts broker
 			want, c := sampleWire(t, name), consuming(topicOf(sampleWire(t, "event.json").record()).Source(), &receipts)
 			c.Service = header(want.record(), "ce_source")
-			newRig(t, c, event.OnEnvelope("h", func(_ context.Context, e event.Envelope[placed]) error {
+			newRig(t, c, event.OnEvent("h", func(_ context.Context, e event.Event[placed]) error {
 				assert.Equal(t, sampleEvent.Attributes, e.Attributes)
 				assert.Equal(t, sampleEvent.Payload, e.Payload)
 				return outcome

@@ -19,9 +19,9 @@ var (
 	records  = topology.NewChannel[[]byte]("records")
 	foreign  = topology.NewChannel[[]byte]("foreign")
 	receipts = topology.NewChannel[[]byte]("receipts")
-	events   = topology.NewChannel[Call]("events")
-	calls    = topology.NewChannel[Call]("calls")
-	fresh    = topology.NewChannel[Call]("fresh")
+	events   = topology.NewChannel[Dispatch]("events")
+	calls    = topology.NewChannel[Dispatch]("calls")
+	fresh    = topology.NewChannel[Dispatch]("fresh")
 )
 
 // internalStages skips what fails, so that it is logged even if nobody waits. Whoever does still gets the cause.
@@ -72,11 +72,11 @@ func (b *Bus) inputStages(name string) stages {
 func (b *Bus) handlerStages(name string, call handleFunc, retry topology.Backoff) stages {
 	all, in := stages{topology.FlatMap("dispatch:"+name, events, calls, dispatch)}, calls
 	if memory := b.config.Deduplicate.InMemory; memory != (topology.Deduplication{}) {
-		all, in = append(all, topology.Deduplicate("deduplicate:"+name, calls, fresh, memory, Call.identity)), fresh
+		all, in = append(all, topology.Deduplicate("deduplicate:"+name, calls, fresh, memory, Dispatch.identity)), fresh
 	}
 	handle := topology.Consume("handle:"+name, in, call).Retry(retry)
 	if b.config.Concurrency > 1 {
-		handle = handle.Concurrency(b.config.Concurrency).Key(Call.orderKey)
+		handle = handle.Concurrency(b.config.Concurrency).Key(Dispatch.orderKey)
 	}
 	return append(all, handle)
 }
@@ -97,9 +97,11 @@ func (b *Bus) routeStages(route string) stages {
 }
 
 // encoded is the codec of events that were encoded as they were published. It only writes.
-type encoded struct{ codec.Codec[Call] }
+type encoded struct{ codec.Codec[Dispatch] }
 
-func (encoded) Encode(_ context.Context, _ string, c Call) ([]byte, error) { return c.parcel.body, nil }
+func (encoded) Encode(_ context.Context, _ string, c Dispatch) ([]byte, error) {
+	return c.parcel.body, nil
+}
 
 // eager is a sink that does not linger, since the relay makes its own batches.
 type eager struct{ connector.Sink }

@@ -58,7 +58,7 @@ type Step = store.Step
 // Status says whether an event was saved, delivered and handled.
 type Status struct {
 	// Event has no payload if its type is not registered, or it cannot be decoded.
-	Event Envelope[any]
+	Event Event[any]
 	// Deliveries has an element for each route, unless the event was sent directly.
 	Deliveries []Delivery
 	// Owing are the consumers that have not reported success.

@@ -21,7 +21,7 @@ type successes struct {
 
 // of returns what calls the handler of a message, unless that has succeeded on its delivery.
 func (s *successes) of(handle handleFunc) handleFunc {
-	return func(ctx context.Context, m message.Message[Call]) error {
+	return func(ctx context.Context, m message.Message[Dispatch]) error {
 		if len(*m.Payload.parcel.kind.handlers.Load()) < 2 {
 			return handle(ctx, m)
 		}

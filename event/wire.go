@@ -30,7 +30,7 @@ const (
 	headerVersion     = "ce_keyversion"
 	headerConsumers   = "ce_consumers"
 	headerContentType = "content-type"
-	metadataPrefix    = "meta_"
+	extensionPrefix   = "meta_"
 )
 
 func header(headers message.Headers, name string) string {
@@ -72,8 +72,8 @@ func (b *Bus) record(ctx context.Context, a *Attributes, k *kind, body []byte) (
 	if len(k.consumers) > 0 {
 		add(headerConsumers, strings.Join(k.consumers, ","))
 	}
-	for _, name := range slices.Sorted(maps.Keys(a.Metadata)) {
-		add(metadataPrefix+name, a.Metadata[name])
+	for _, name := range slices.Sorted(maps.Keys(a.Extensions)) {
+		add(extensionPrefix+name, a.Extensions[name])
 	}
 	trace := propagation.MapCarrier{}
 	b.config.Propagator.Inject(ctx, trace)
@@ -113,11 +113,11 @@ func attributes(r message.Record) (a Attributes, err error) {
 		case headerVersion:
 			a.Version, err = strconv.ParseInt(string(h.Value), 10, 64)
 		default:
-			if name, ok := strings.CutPrefix(h.Key, metadataPrefix); ok {
-				if a.Metadata == nil {
-					a.Metadata = map[string]string{}
+			if name, ok := strings.CutPrefix(h.Key, extensionPrefix); ok {
+				if a.Extensions == nil {
+					a.Extensions = map[string]string{}
 				}
-				a.Metadata[name] = string(h.Value)
+				a.Extensions[name] = string(h.Value)
 			}
 		}
 		if err != nil {
@@ -145,8 +145,8 @@ func (k *kind) decode(ctx context.Context, r message.Record) (any, error) {
 
 // open returns the event that a store holds, whose payload is nil if its type is not
 // registered. The context continues the event's trace and its process.
-func (b *Bus) open(ctx context.Context, stored store.Event) (context.Context, Envelope[any], error) {
-	var e Envelope[any]
+func (b *Bus) open(ctx context.Context, stored store.Event) (context.Context, Event[any], error) {
+	var e Event[any]
 	p, err := unpack(stored.Record)
 	if err != nil {
 		return ctx, e, err
@@ -155,7 +155,7 @@ func (b *Bus) open(ctx context.Context, stored store.Event) (context.Context, En
 	if e.Attributes, err = attributes(r); err == nil && b.byName[e.Type] != nil {
 		e.Payload, err = b.byName[e.Type].decode(ctx, r)
 	}
-	return &cause{Context: b.withTrace(ctx, r.Headers), bus: b, call: Call{Envelope: &e}, ended: true}, e, err
+	return &cause{Context: b.withTrace(ctx, r.Headers), bus: b, call: Dispatch{anyEvent: &e}, ended: true}, e, err
 }
 
 // withTrace returns a context that continues the trace in a record's headers.

@@ -28,7 +28,7 @@ func warehouses() *event.Bus {
 func Example() {
 	ctx, bus := context.Background(), warehouses()
 	shipments := must(projection.New(bus, projection.Config{Name: "shipments", Handlers: []projection.Handler{
-		projection.On(func(_ context.Context, shipment string, e event.Envelope[WarehouseRenamed]) error {
+		projection.On(func(_ context.Context, shipment string, e event.Event[WarehouseRenamed]) error {
 			fmt.Println(shipment, "leaves from", e.Payload.Name)
 			return nil
 		}),
@@ -52,7 +52,7 @@ func Example() {
 func ExampleProjection_Status() {
 	ctx, bus := context.Background(), warehouses()
 	shipments := must(projection.New(bus, projection.Config{Name: "shipments", Handlers: []projection.Handler{
-		projection.On(func(context.Context, string, event.Envelope[WarehouseRenamed]) error {
+		projection.On(func(context.Context, string, event.Event[WarehouseRenamed]) error {
 			return fmt.Errorf("in a saga: %w", projection.ErrNotNow)
 		}),
 	}}))

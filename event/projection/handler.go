@@ -17,19 +17,19 @@ var ErrNotNow = errors.New("not now")
 // Handler applies the events of one type. Make it with [On].
 type Handler struct {
 	goType reflect.Type
-	call   func(ctx context.Context, subscriber string, e event.Envelope[any]) error
+	call   func(ctx context.Context, subscriber string, e event.Event[any]) error
 }
 
 // On returns the handler for events of type T, which must be registered as Versioned.
 //
 // The context of f carries the transaction that advances the subscription. Whatever f
 // writes, publishes, subscribes or unsubscribes with it is rolled back if f fails.
-func On[T any](f func(ctx context.Context, subscriber string, e event.Envelope[T]) error) Handler {
+func On[T any](f func(ctx context.Context, subscriber string, e event.Event[T]) error) Handler {
 	if f == nil {
 		return Handler{}
 	}
-	return Handler{reflect.TypeFor[T](), func(ctx context.Context, subscriber string, e event.Envelope[any]) error {
-		return f(ctx, subscriber, event.Envelope[T]{Attributes: e.Attributes, Payload: e.Payload.(T)})
+	return Handler{reflect.TypeFor[T](), func(ctx context.Context, subscriber string, e event.Event[any]) error {
+		return f(ctx, subscriber, event.Event[T]{Attributes: e.Attributes, Payload: e.Payload.(T)})
 	}}
 }
 

@@ -27,7 +27,7 @@ type (
 	moved   struct{ Key string }
 	plain   struct{}
 
-	rename       = event.Envelope[renamed]
+	rename       = event.Event[renamed]
 	subscription = projection.Subscription
 )
 

@@ -22,7 +22,7 @@ import (
 type Projection struct {
 	config   Config
 	bus      *event.Bus
-	inside   inside.Bus[event.Envelope[any]]
+	inside   inside.Bus[event.Event[any]]
 	store    store.Store
 	handlers map[string]Handler // by the name of their event
 	topology *topology.Topology
@@ -40,7 +40,7 @@ func New(bus *event.Bus, config Config) (*Projection, error) {
 	if bus == nil || bus.Store() == nil {
 		return nil, fmt.Errorf("projection %q needs a bus that has a store", config.Name)
 	}
-	p := &Projection{config: config.withDefaults(), bus: bus, store: bus.Store(), inside: inside.Of(bus).(inside.Bus[event.Envelope[any]])}
+	p := &Projection{config: config.withDefaults(), bus: bus, store: bus.Store(), inside: inside.Of(bus).(inside.Bus[event.Event[any]])}
 	var err error
 	p.handlers, err = p.byTypeName(config.Handlers)
 	if err = errors.Join(p.config.check(), err); err == nil {

@@ -123,7 +123,7 @@ func TestFailuresBackOffAndAreLogged(t *testing.T) {
 		f.run(p)
 
 		elapse(400 * time.Second) // It fails at about 0, 100, 300 and 700 s.
-		assert.Equal(t, 3, f.status(p, "s", "w").Failures)
+		assert.Equal(t, 3, f.status(p, "s", "w").Attempts)
 		assert.True(t, p.Health().Ready)
 		assert.Contains(t, logged.String(), `subscriber \"s\", key \"w\": event \"renamed\", version 1: context deadline exceeded`)
 		assert.Equal(t, 3, strings.Count(intercepted.String(), "stage=project:names"))

@@ -22,7 +22,7 @@ var errRefused = errors.New("refused")
 // patient never finds a subscription that was put off due again.
 var patient = projection.Config{Postpone: time.Hour, Retry: topology.Backoff{Initial: time.Hour}}
 
-func ignore[T any](context.Context, string, event.Envelope[T]) error { return nil }
+func ignore[T any](context.Context, string, event.Event[T]) error { return nil }
 
 func TestABacklogEndsWithTheNewerValue(t *testing.T) {
 	eachStore(t, func(t *testing.T, f *fixture) {
@@ -130,7 +130,7 @@ func TestAnEventThatCannotBeAppliedIsNotPassedOver(t *testing.T) {
 		for _, key := range []string{"garbled", "unhandled"} {
 			status := f.status(p, "s", key)
 			assert.Zero(t, status.Above)
-			assert.Equal(t, 1, status.Failures)
+			assert.Equal(t, 1, status.Attempts)
 		}
 	})
 }
@@ -166,7 +166,7 @@ func TestAHandlerThatDoesNotSucceedDelaysOnlyItsSubscription(t *testing.T) {
 				assert.Len(t, f.stored("bad"), 1, "the second cascade is rolled back")
 				status := f.status(p, "bad", "w")
 				assert.EqualValues(t, 1, status.Above)
-				assert.Equal(t, test.failures, status.Failures)
+				assert.Equal(t, test.failures, status.Attempts)
 				assert.Contains(t, status.Err, text)
 
 				f.publish(renamed{"w", "c"})

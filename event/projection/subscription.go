@@ -37,8 +37,8 @@ type Status struct {
 	Subscription
 	// Due is when it will look for events. It is zero while none is expected.
 	Due time.Time
-	// Failures counts the failures in a row at the next event.
-	Failures int
+	// Attempts counts the failures in a row at the next event.
+	Attempts int
 	// Err is why the next event was last put off: a failure, or [ErrNotNow].
 	Err string
 }

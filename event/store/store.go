@@ -24,6 +24,9 @@ const MaxName = 255
 var ErrExists = errors.New("an event with that ID is stored already")
 
 // Store keeps events, their deliveries and the subscriptions to them.
+//
+// It will gain no methods, and nor will the interfaces that it embeds. What a later version
+// asks of a store will be an optional interface, so an implementation keeps working.
 type Store interface {
 	Log
 	Outbox

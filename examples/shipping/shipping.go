@@ -109,12 +109,12 @@ func (s *service) planShipment(ctx context.Context, id, warehouse string) error 
 	})
 }
 
-func (s *service) onWarehouseRenamed(ctx context.Context, shipment string, e event.Envelope[WarehouseRenamed]) error {
+func (s *service) onWarehouseRenamed(ctx context.Context, shipment string, e event.Event[WarehouseRenamed]) error {
 	return exec(ctx, `UPDATE shipments SET origin = ? WHERE id = ?`, e.Payload.Name, shipment)
 }
 
 // onWarehouseDeleted passes the bad news on. All that it does is one transaction.
-func (s *service) onWarehouseDeleted(ctx context.Context, shipment string, _ event.Envelope[WarehouseDeleted]) error {
+func (s *service) onWarehouseDeleted(ctx context.Context, shipment string, _ event.Event[WarehouseDeleted]) error {
 	if err := exec(ctx, `UPDATE shipments SET state = 'invalid' WHERE id = ?`, shipment); err != nil {
 		return err
 	}
@@ -135,7 +135,7 @@ func (s *service) bookPickup(ctx context.Context, id, shipment string) error {
 	})
 }
 
-func (s *service) onShipmentInvalidated(ctx context.Context, pickup string, _ event.Envelope[ShipmentInvalidated]) error {
+func (s *service) onShipmentInvalidated(ctx context.Context, pickup string, _ event.Event[ShipmentInvalidated]) error {
 	if err := exec(ctx, `UPDATE pickups SET state = 'cancelled' WHERE id = ?`, pickup); err != nil {
 		return err
 	}

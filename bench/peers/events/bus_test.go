@@ -41,11 +41,11 @@ func (c *countdown) count() {
 }
 
 // run starts a bus, and returns what stops it.
-func run(b *testing.B, config event.Config, subscribers ...event.Subscriber) (bus *event.Bus, stop func()) {
+func run(b *testing.B, config event.Config, sets ...event.HandlerSet) (bus *event.Bus, stop func()) {
 	config.Service, config.Pipeline.Logger = "bench", slog.New(slog.DiscardHandler)
 	bus, err := event.NewBus(config)
 	require.NoError(b, err)
-	_, err = bus.Subscribe(subscribers...)
+	_, err = bus.Subscribe(sets...)
 	require.NoError(b, err)
 	ctx, cancel := context.WithCancel(b.Context())
 	stopped := make(chan error, 1)

@@ -9,7 +9,7 @@ import (
 	"github.com/braid-go/braid/event/store"
 )
 
-// Bus is the inside of an event.Bus. E is event.Envelope[any].
+// Bus is the inside of an event.Bus. E is event.Event[any].
 type Bus[E any] struct {
 	// Woken returns a channel that the next wake-up closes, also one from another instance.
 	Woken func() <-chan struct{}

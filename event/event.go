@@ -28,25 +28,30 @@ type Attributes struct {
 	Time time.Time
 	// Version is its place among the versioned events of its key, from 1, or else 0.
 	Version int64
-	// Metadata is the publisher's own. Handlers share it, and must not modify it.
-	Metadata map[string]string
+	// Extensions are the publisher's own attributes. Handlers share the map, and must not modify it.
+	Extensions map[string]string
 }
 
-// Envelope is an event with its attributes.
-type Envelope[T any] struct {
+// Event is a payload with its attributes.
+type Event[T any] struct {
 	Attributes
 	Payload T
 }
 
-// Call is the payload of the bus's stages, and so what interceptors see.
-type Call struct {
-	*Envelope[any]
+// Dispatch is the payload of the bus's stages, and so what interceptors see. It has the fields of an [Event].
+type Dispatch struct {
+	*anyEvent
 	parcel  *Publication
 	handler *Handler
 }
 
+type anyEvent = Event[any]
+
+// Call is another name for [Dispatch].
+type Call = Dispatch
+
 // Handler returns the name of the handler that the event is for, if that is settled yet.
-func (c Call) Handler() string {
+func (c Dispatch) Handler() string {
 	if c.handler == nil {
 		return ""
 	}
@@ -54,10 +59,10 @@ func (c Call) Handler() string {
 }
 
 // Event returns the payload, by whose type the logging interceptor chooses its options.
-func (c Call) Event() any { return c.Payload }
+func (c Dispatch) Event() any { return c.Payload }
 
 // LogAttrs returns what the logging interceptor says of the event. It has no part of the payload.
-func (c Call) LogAttrs() []slog.Attr {
+func (c Dispatch) LogAttrs() []slog.Attr {
 	attrs := []slog.Attr{slog.String("event", c.Type), slog.String("event_id", c.ID)}
 	if c.ProcessID != "" {
 		attrs = append(attrs, slog.String("process_id", c.ProcessID))
@@ -83,13 +88,13 @@ func WithKey(key string) Option { return func(p *Publication) { p.event.Key = ke
 // WithTime sets when the event happened.
 func WithTime(t time.Time) Option { return func(p *Publication) { p.event.Time = t } }
 
-// WithMetadata adds entries to the event's metadata.
-func WithMetadata(entries map[string]string) Option {
+// WithExtensions adds entries to the event's extensions.
+func WithExtensions(entries map[string]string) Option {
 	return func(p *Publication) {
-		if p.event.Metadata == nil {
-			p.event.Metadata = map[string]string{}
+		if p.event.Extensions == nil {
+			p.event.Extensions = map[string]string{}
 		}
-		maps.Copy(p.event.Metadata, entries)
+		maps.Copy(p.event.Extensions, entries)
 	}
 }
 
@@ -99,17 +104,17 @@ func WithRoutes(routes ...string) Option {
 	return func(p *Publication) { p.routes = routes }
 }
 
-// maxMetadataName leaves room for a prefix in the 255 bytes of an AMQP header's name.
-const maxMetadataName = 200
+// maxExtensionName leaves room for a prefix in the 255 bytes of an AMQP header's name.
+const maxExtensionName = 200
 
 // check reports what a store or a broker would refuse.
 func (a *Attributes) check() error {
 	if a.ID == "" {
 		return errors.New("the ID is empty")
 	}
-	for name := range a.Metadata {
-		if name == "" || len(name) > maxMetadataName || !utf8.ValidString(name) {
-			return fmt.Errorf("a metadata name must be text of 1 to %d bytes", maxMetadataName)
+	for name := range a.Extensions {
+		if name == "" || len(name) > maxExtensionName || !utf8.ValidString(name) {
+			return fmt.Errorf("an extension's name must be text of 1 to %d bytes", maxExtensionName)
 		}
 	}
 	if year := a.Time.UTC().Year(); year < 0 || year > 9999 {
