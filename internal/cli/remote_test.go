@@ -97,7 +97,11 @@ func TestEventsAndTopics(t *testing.T) {
 	assert.Contains(t, sent, `"c": "\u009b\u202e"`)
 	assert.Contains(t, sent, `"k": 1`)
 
-	assert.Contains(t, s.ok("topics list"), "events.raw\n")
+	assert.Equal(t, "Created topic mine (partitions: 3)\n", s.ok("topics create mine --partitions 3"))
+	assert.Equal(t, "Topic mine exists already (partitions: 3)\n", s.ok("topics create mine"))
+	assert.JSONEq(t, `{"name":"mine","partitions":3,"created":false}`, s.ok("topics create mine --partitions 3 --json"))
+	assert.Equal(t, "Created topic plain (partitions: 1)\n", s.ok("topics create plain"))
+	assert.Equal(t, "events.raw\nmine\nplain\n", s.ok("topics list"))
 	assert.Contains(t, s.ok("topics sample events.raw"), exact)
 	assert.Contains(t, s.ok("topics sample events.raw --json"), `"n": 12345678901234567890.10,`)
 	assert.Equal(t, 1, strings.Count(s.ok("topics sample events.raw --count 1"), "\n"))
@@ -113,6 +117,12 @@ func TestEventsAndTopics(t *testing.T) {
 		"topics sample nope":                                        `there is no topic "nope"`,
 		"topics sample events.raw --count 101":                      "query.count",
 		"topics sample":                                             "usage: braid topics sample TOPIC",
+		"topics create mine --partitions 2":                         "is 3, not 2",
+		"topics create a --partitions 0":                            "at least 1",
+		"topics create a --partitions 1001":                         "body.partitions",
+		"topics create a/b":                                         `"a/b" is not a topic name`,
+		"topics create ..":                                          "is not a topic name",
+		"topics create braid.replay.p":                              "is reserved",
 		"topics lsit":                                               "unknown command",
 		"events search --size 0":                                    "query.size",
 		"events send --payload {}":                                  "missing --type, --source",

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/braid-go/braid/internal/platform/broker"
 	"github.com/braid-go/braid/internal/platform/client"
 	"github.com/braid-go/braid/mapping"
 )
@@ -24,7 +26,33 @@ func (r *remote) topicsCommand() *cobra.Command {
 			}
 		})
 	})
-	return group("topics", "Look at a server's topics", list, r.schemaCommand(), r.sampleCommand())
+	return group("topics", "Create and look at a server's topics", list, r.createTopicCommand(), r.schemaCommand(), r.sampleCommand())
+}
+
+func (r *remote) createTopicCommand() *cobra.Command {
+	var (
+		cmd        *cobra.Command
+		partitions int32
+	)
+	cmd = r.command("create NAME", "Create a topic, unless it exists", func(c *call, args []string) error {
+		if cmd.Flags().Changed("partitions") && partitions < 1 {
+			return errors.New("--partitions must be at least 1")
+		}
+		body, err := json.Marshal(broker.TopicRequest{Name: args[0], Partitions: partitions})
+		if err != nil {
+			return err
+		}
+		return show(c, http.MethodPost, client.Path("topics"), body, func(t *table, topic broker.Topic) {
+			format := "Topic %s exists already (partitions: %d)"
+			if topic.Created {
+				format = "Created topic %s (partitions: %d)"
+			}
+			t.row(fmt.Sprintf(format, topic.Name, topic.Partitions))
+		})
+	})
+	cmd.ValidArgsFunction = cobra.NoFileCompletions
+	cmd.Flags().Int32Var(&partitions, "partitions", 0, "the `number` of partitions, up to 1000 (default: the server's)")
+	return cmd
 }
 
 func (r *remote) schemaCommand() *cobra.Command {

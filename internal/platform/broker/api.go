@@ -19,6 +19,11 @@ func (c *Cluster) Register(api *web.API) {
 	web.Handle(api, web.Operation{Route: "GET /api/topics", ID: "listTopics", Summary: "List the topics"},
 		func(ctx context.Context, _ *web.Nothing) ([]string, error) { return c.Topics(ctx) })
 
+	web.Handle(api, web.Operation{Route: "POST /api/topics", ID: "createTopic", Summary: "Create a topic, unless it exists"},
+		func(ctx context.Context, in *struct{ Body TopicRequest }) (Topic, error) {
+			return c.createTopic(ctx, in.Body)
+		})
+
 	web.Handle(api, web.Operation{Route: "GET /api/topics/{topic}/sample", ID: "sampleTopic", Summary: "Read a topic's latest JSON records, oldest first"},
 		func(ctx context.Context, in *struct {
 			Topic string `path:"topic"`
