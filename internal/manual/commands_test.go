@@ -89,7 +89,7 @@ func elsewhere(command string) error {
 	if strings.HasPrefix(command, "scripts/services ") || command == "bash .ci/run" { // .ci/run runs them, and this test
 		return nil
 	}
-	if strings.HasPrefix(command, "docker ") { // CI has no engine: see TestTheImagesBuildStepGivesAServer
+	if strings.HasPrefix(command, "docker ") { // A test cannot count on a Docker engine.
 		return nil
 	}
 	return fmt.Errorf("no test runs %q", command)

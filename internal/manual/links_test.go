@@ -12,6 +12,7 @@ import (
 )
 
 var (
+	code = regexp.MustCompile("`[^`]+`")
 	link        = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]+))?\)`)
 	heading     = regexp.MustCompile(`(?m)^#+ (.+)$`)
 	punctuation = regexp.MustCompile(`[^\w -]`)
@@ -21,7 +22,7 @@ func TestLinksResolveAndReachEveryPage(t *testing.T) {
 	linked := map[string]bool{"README.md": true}
 	all := pages(t)
 	for _, p := range all {
-		for _, m := range link.FindAllStringSubmatch(p.prose, -1) {
+		for _, m := range link.FindAllStringSubmatch(code.ReplaceAllString(p.prose, ""), -1) {
 			target, anchor := p.name, m[2]
 			if m[1] != "" {
 				target = path.Join(path.Dir(p.name), m[1])

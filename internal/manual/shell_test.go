@@ -60,7 +60,7 @@ func newShell(t *testing.T, bin string) *shell {
 func (s *shell) try(script string) (string, error) {
 	file, err := syntax.NewParser().Parse(strings.NewReader(script), "")
 	require.NoError(s.t, err)
-	ctx, cancel := context.WithTimeout(s.t.Context(), 5*time.Minute)
+	ctx, cancel := context.WithTimeout(s.t.Context(), 3*time.Minute)
 	defer cancel()
 	for _, statement := range file.Stmts {
 		if err = s.runner.Run(ctx, statement); err != nil {
