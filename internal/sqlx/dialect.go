@@ -20,8 +20,10 @@ type Dialect struct {
 
 	numbered  bool // placeholders are $1, $2
 	isolation sql.IsolationLevel
-	// lock makes migrations take turns, and unlock ends that if the transaction's end does not.
-	// Their argument is the name of the table of versions.
+	// endsSilently is set if statements go on, each committed by itself, once the database has ended their transaction.
+	endsSilently bool
+	// lock makes migrations take turns, and selects whether it has. unlock ends that if the
+	// transaction's end does not. Their argument is the name of the table of versions.
 	lock, unlock string
 }
 
@@ -29,11 +31,11 @@ type Dialect struct {
 var (
 	PostgreSQL = Dialect{
 		Name: "postgresql", numbered: true, isolation: sql.LevelReadCommitted,
-		lock: `SELECT pg_advisory_xact_lock(hashtext(concat(current_schema(), '.', ?::text)))`,
+		lock: `SELECT true FROM pg_advisory_xact_lock(hashtext(concat(current_schema(), '.', ?::text)))`,
 	}
 	MySQL = Dialect{
-		Name: "mysql", isolation: sql.LevelReadCommitted,
-		lock:   `DO GET_LOCK(SHA2(CONCAT(DATABASE(), '.', ?), 256), 31536000)`,
+		Name: "mysql", isolation: sql.LevelReadCommitted, endsSilently: true,
+		lock:   `SELECT GET_LOCK(SHA2(CONCAT(DATABASE(), '.', ?), 256), 31536000) IS TRUE`,
 		unlock: `DO RELEASE_LOCK(SHA2(CONCAT(DATABASE(), '.', ?), 256))`,
 	}
 	SQLite = Dialect{Name: "sqlite"}

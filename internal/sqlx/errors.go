@@ -10,12 +10,13 @@ import (
 	"net"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/braid-go/braid/ack"
 )
 
 // Classify marks a database's error with [ack.Unavailable] if it says that the database is out of
-// reach, full or read-only. Once ctx is done that is the likely cause, so the error wraps ctx's instead.
+// reach, full, locked or read-only. Once ctx is done that is the likely cause, so the error wraps ctx's instead.
 func Classify(ctx context.Context, err error) error {
 	switch {
 	case err == nil:
@@ -28,41 +29,66 @@ func Classify(ctx context.Context, err error) error {
 	return err
 }
 
+// kind is a set of errors, as each database tells of them.
+type kind struct {
+	postgres []string       // SQLSTATEs, or their classes
+	sqlite   []int          // primary result codes
+	text     *regexp.Regexp // for errors that have no methods: MySQL's, SQLite's by cgo, and pgx's own
+}
+
 var (
-	// A broken connection, a shutdown or start-up, a lack of disk, memory or connections, an I/O error, a standby.
-	postgresOutage = regexp.MustCompile(`^(08...|57P0[1235]|53[0-3]00|58030|25006)$`)
-	// The same from drivers whose errors have no methods.
-	textOutage = regexp.MustCompile(`^(Error (` +
-		`115[89]|116[01]|1927|3169|4031|` + // MySQL: a broken connection
-		`1047|1053|3032|` + // a shutdown, or a node that is not ready
-		`3|1021|1030|1114|1037|1041|1040|1135|1203|1226|` + // a lack of disk, memory or connections
-		`1290|1792|1836)\b|` + // read-only
-		`database is locked|database or disk is full|disk I/O error|attempt to write a readonly database)`) // SQLite by cgo
-	// A connection that MySQL's driver or pgx has given up.
-	textHangUp = regexp.MustCompile(`^invalid connection$|\bconn closed$`)
-	// SQLITE_BUSY, SQLITE_NOMEM, SQLITE_READONLY, SQLITE_IOERR, SQLITE_FULL and SQLITE_CANTOPEN.
-	sqliteOutage = []int{5, 7, 8, 10, 13, 14}
+	// broken is a connection or a server that ended in the middle of a statement, or an I/O error.
+	broken = kind{
+		// PgBouncer reports its own troubles as 08P01. 25P03 and 57P05 end a session that was idle.
+		postgres: []string{"08", "57P01", "57P02", "57P05", "25P03", "40003", "58030"},
+		sqlite:   []int{10}, // IOERR
+		text: regexp.MustCompile(`^Error (115[89]|116[01]|1927|3169|4031|1053|1030|1180)\b|` +
+			`^invalid connection$|\bconn closed$|^disk I/O error`),
+	}
+	// refused is a statement that the database has no means to run at present.
+	refused = kind{
+		// A start-up, a lack of disk, memory or connections, and a lock timeout.
+		postgres: []string{"57P03", "53000", "53100", "53200", "53300", "55P03"},
+		sqlite:   []int{5, 7, 8, 13, 14, 15}, // BUSY, NOMEM, READONLY, FULL, CANTOPEN, PROTOCOL
+		text: regexp.MustCompile(`^(Error (` +
+			`1047|3032|` + // a node that is not ready
+			`3|1021|1114|1037|1041|` + // a lack of disk or memory
+			`1040|1135|1203|1226|1461|1637|` + // too many connections, statements or transactions
+			`1205)\b|` + // a lock timeout
+			`database is locked|database or disk is full|attempt to write a readonly database)`),
+	}
+	// readOnly is a server that is not the primary. With target_session_attrs, pgx finds that out as it connects.
+	readOnly = kind{
+		postgres: []string{"25006"},
+		text:     regexp.MustCompile(`^Error (1036|1290|1792|1836|1874)\b|^(read only connection|server is in standby mode)$`),
+	}
+	noSavepoint = kind{text: regexp.MustCompile(`^Error 1305\b`)}
 )
 
-func outage(err error) bool {
+func (k kind) has(err error) bool {
 	var (
 		postgres interface{ SQLState() string }
 		sqlite   interface{ Code() int }
 	)
 	switch {
 	case errors.As(err, &postgres):
-		return postgresOutage.MatchString(postgres.SQLState())
+		return slices.ContainsFunc(k.postgres, func(code string) bool { return strings.HasPrefix(postgres.SQLState(), code) })
 	case errors.As(err, &sqlite):
-		return slices.Contains(sqliteOutage, sqlite.Code()&0xff)
+		return slices.Contains(k.sqlite, sqlite.Code()&0xff)
 	}
-	return hungUp(err) || says(err, textOutage)
+	return says(err, k.text)
 }
 
-// hungUp reports whether the connection has failed, so that there is no answer.
-func hungUp(err error) bool {
-	var network net.Error
-	return errors.As(err, &network) || errors.Is(err, driver.ErrBadConn) || errors.Is(err, sql.ErrConnDone) ||
-		errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || says(err, textHangUp)
+func outage(err error) bool { return inDoubt(err) || refused.has(err) || readOnly.has(err) }
+
+// inDoubt reports whether err leaves it open what became of the statement.
+func inDoubt(err error) bool {
+	var (
+		answer  interface{ SQLState() string } // pgx joins the errors of all hosts, and a refusal says more than a silence
+		network net.Error
+	)
+	return broken.has(err) || !errors.As(err, &answer) && (errors.As(err, &network) ||
+		errors.Is(err, driver.ErrBadConn) || errors.Is(err, sql.ErrConnDone) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF))
 }
 
 // says reports whether the text of err, or of an error that it wraps, matches.

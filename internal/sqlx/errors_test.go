@@ -40,10 +40,16 @@ func TestWhichErrorsAreOutages(t *testing.T) {
 		"broken disk":          {postgres("58030"), sqliteCode(10 | 3<<8), errors.New("disk I/O error: input/output error")},
 		"out of memory":        {postgres("53200"), my(1037), my(1041), sqliteCode(7)},
 		"read-only":            {postgres("25006"), my(1290), my(1792), my(1836), sqliteCode(8)},
-		"busy":                 {sqliteCode(5), errors.New("database is locked")},
+		"busy":                 {sqliteCode(5), sqliteCode(5 | 2<<8), sqliteCode(15), errors.New("database is locked")},
+		"lock timeout":         {postgres("55P03"), my(1205)},
+		"idle for too long":    {postgres("25P03"), postgres("57P05")},
+		"pooler":               {postgres("08P01")},
+		"no primary":           {pgconn.ErrReadOnlyConnection, pgconn.ErrStandbyConnection, my(1874), my(1036)},
+		"server's limits":      {my(1461), my(1637)},
 	})
 	check(false, map[string][]error{
-		"deadlock":      {postgres("40P01"), my(1213), my(1205)},
+		"deadlock":      {postgres("40P01"), my(1213)},
+		"too slow":      {postgres("57014"), postgres("25P04"), my(3024), my(1969)},
 		"serialization": {postgres("40001")},
 		"constraint":    {postgres("23505"), my(1062), sqliteCode(19)},
 		"too large":     {postgres("54000"), my(1153), mysql.ErrPktTooLarge, sqliteCode(18)},

@@ -3,6 +3,7 @@ package sqlx
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"io/fs"
 	"strings"
@@ -49,13 +50,18 @@ func (s Schema) migrate(ctx context.Context, db *sql.DB) error {
 		// It fails only if the connection has gone, and the lock with it.
 		defer func() { _, _ = conn.ExecContext(context.WithoutCancel(ctx), s.Dialect.unlock, s.Table) }()
 	}
-	return s.Dialect.Transact(ctx, conn, func(tx *sql.Tx) error { return s.upgrade(ctx, tx, steps) })
+	// MySQL commits at each CREATE, which Transact would take for a failure.
+	return s.Dialect.transact(ctx, conn, func(tx *sql.Tx) error { return s.upgrade(ctx, tx, steps) })
 }
 
 func (s Schema) upgrade(ctx context.Context, tx *sql.Tx, steps []string) error {
 	if s.Dialect.lock != "" {
-		if _, err := tx.ExecContext(ctx, s.Dialect.Rebind(s.Dialect.lock), s.Table); err != nil {
+		var locked bool
+		if err := tx.QueryRowContext(ctx, s.Dialect.Rebind(s.Dialect.lock), s.Table).Scan(&locked); err != nil {
 			return err
+		}
+		if !locked {
+			return errors.New("the server did not grant the lock: the wait was cut short, or no database is selected")
 		}
 	}
 	if _, err := tx.ExecContext(ctx, "CREATE TABLE IF NOT EXISTS "+s.Table+" (version INTEGER NOT NULL PRIMARY KEY)"); err != nil {

@@ -51,3 +51,25 @@ func TestNewerSchemaIsRefusedAndLeftAlone(t *testing.T) {
 		assert.Equal(t, []int{2, 1}, []int{versions, rows})
 	})
 }
+
+func TestNoMigrationWithoutTheLock(t *testing.T) {
+	db := sqltest.MySQL(t)
+	holder, err := db.Conn(t.Context())
+	require.NoError(t, err)
+	defer holder.Close()
+	_, err = holder.ExecContext(t.Context(), "DO GET_LOCK(SHA2(CONCAT(DATABASE(), '.braid_versions'), 256), 0)")
+	require.NoError(t, err)
+
+	migrated := make(chan error, 1)
+	go func() { migrated <- schema(db, 1).Migrate(t.Context(), db.DB) }()
+	var waiter int
+	for waiter == 0 {
+		require.Empty(t, migrated)
+		require.NoError(t, holder.QueryRowContext(t.Context(),
+			"SELECT COALESCE(MAX(id), 0) FROM information_schema.processlist WHERE db = DATABASE() AND state = 'User lock'").Scan(&waiter))
+	}
+	_, err = holder.ExecContext(t.Context(), fmt.Sprint("KILL QUERY ", waiter))
+	require.NoError(t, err)
+	assert.Error(t, <-migrated)
+	assert.Error(t, db.QueryRow("SELECT COUNT(*) FROM braid_t1").Scan(new(int)), "there is no table")
+}

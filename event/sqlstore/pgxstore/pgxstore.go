@@ -6,6 +6,7 @@ package pgxstore
 
 import (
 	"context"
+	"database/sql"
 
 	"github.com/jackc/pgx/v5"
 
@@ -16,6 +17,9 @@ import (
 // WithTx returns a context with which events are published in tx, a transaction on the
 // store's database. The caller ends it.
 func WithTx(ctx context.Context, tx pgx.Tx) context.Context {
+	if tx == nil {
+		return store.WithTx(ctx, (*sql.Tx)(nil)) // which the store refuses
+	}
 	return store.WithTx(ctx, sqlx.Conn(conn{tx}))
 }
 

@@ -72,3 +72,8 @@ func TestWakeups(t *testing.T) {
 	time.AfterFunc(0, cancel)
 	assert.ErrorIs(t, waiter.Wait(ctx), context.Canceled)
 }
+
+func TestNilTransactionIsRefused(t *testing.T) {
+	_, err := sqltest.SQLite(t).Store(t).Latest(pgxstore.WithTx(t.Context(), nil), "key")
+	assert.ErrorContains(t, err, "nil transaction")
+}

@@ -30,6 +30,7 @@ func Open(path string) (*sql.DB, error) {
 	}
 	settings := url.Values{"_txlock": {"immediate"}, "_pragma": {
 		fmt.Sprintf("busy_timeout(%d)", patience.Milliseconds()), "synchronous(FULL)", "foreign_keys(ON)",
+		"fullfsync(ON)", // on macOS a plain fsync leaves the data in the drive's cache
 	}}
 	name := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(absolute), "/"), RawQuery: settings.Encode()}
 	db := sql.OpenDB(&connector{name: name.String(), turn: make(chan struct{}, 1)})

@@ -26,7 +26,7 @@ func TestSettingsAndPaths(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "a b?c=d#e%20.db")
 	db := open(t, path)
 	assert.FileExists(t, path)
-	for pragma, want := range map[string]string{"journal_mode": "wal", "synchronous": "2", "busy_timeout": "30000"} {
+	for pragma, want := range map[string]string{"journal_mode": "wal", "synchronous": "2", "fullfsync": "1", "busy_timeout": "30000"} {
 		var got string
 		require.NoError(t, db.QueryRow("PRAGMA "+pragma).Scan(&got))
 		assert.Equal(t, want, got, pragma)
