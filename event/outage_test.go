@@ -5,7 +5,9 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"io"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/go-sql-driver/mysql"
@@ -57,6 +59,24 @@ func TestFullDiskLosesNothing(t *testing.T) {
 	accepted = append(accepted, r.publish(placed{Key: "k"}))
 	eventually(t, r.drained)
 	assert.Equal(t, accepted, out.ids())
+}
+
+type codedError int
+
+func (codedError) Error() string { return "out of stock" }
+
+func (c codedError) Code() int { return int(c) }
+
+func TestOnlyTheDatabaseCausesAnOutage(t *testing.T) {
+	_, s, _ := smallDisk(t, 10)
+	err := s.Transact(t.Context(), func(ctx context.Context) error {
+		_, err := sqlstore.Tx(ctx).ExecContext(ctx, "CREATE TABLE large AS SELECT zeroblob(500000)")
+		return fmt.Errorf("save: %w", err)
+	})
+	assert.True(t, ack.IsUnavailable(err), "%v", err)
+	for _, own := range []error{errBoom, io.EOF, context.DeadlineExceeded, codedError(13)} {
+		assert.Equal(t, own, s.Transact(t.Context(), func(context.Context) error { return own }))
+	}
 }
 
 // SQLite ends a transaction that finds the disk full, and would commit each later statement by itself.
@@ -132,6 +152,29 @@ func TestDatabaseOutageLosesNothing(t *testing.T) {
 		assert.Equal(t, []string{"before", "after"}, out.ids())
 		assert.Equal(t, 1, handled.count())
 		assert.Empty(t, dead.Records())
+	})
+}
+
+func TestOutageInAHandlersOwnStatementCostsNoAttempt(t *testing.T) {
+	eachServer(t, func(t *testing.T, db sqltest.DB) {
+		var link linktest.Link
+		var calls atomic.Int32
+		in, dead := topicOf(placedRecord("1", "{}"), placedRecord("2", `{"n":2}`)), topicOf()
+		c := event.Config{Store: linked(t, db, &link), Inputs: inputs{"in": in.Source()}, DeadLetter: dead.Sink()}
+		c.Deduplicate.InStore, c.Retry.Attempts = true, 1
+		newRig(t, c, event.On("h", func(ctx context.Context, p placed) error {
+			if p.N == 2 {
+				return io.ErrUnexpectedEOF // It looks like an outage, but is not the database's.
+			}
+			if calls.Add(1) == 1 {
+				link.Cut()
+				defer link.Restore()
+			}
+			_, err := sqlstore.Tx(ctx).ExecContext(ctx, "DELETE FROM braid_history")
+			return err
+		})).run()
+		eventually(t, func() bool { return in.Committed() == 2 })
+		assert.Equal(t, []string{"2"}, headers(dead.Records(), "ce_id"))
 	})
 }
 

@@ -7,7 +7,6 @@ package sqlstore
 import (
 	"context"
 	"database/sql"
-	"embed"
 	"errors"
 	"fmt"
 	"sync"
@@ -19,9 +18,6 @@ import (
 	"github.com/braid-go/braid/internal/sqlx"
 )
 
-//go:embed migrations
-var migrations embed.FS
-
 // Config says what a database is, and where in it the tables are.
 type Config struct {
 	// Dialect is required.
@@ -29,8 +25,9 @@ type Config struct {
 	// Prefix begins the name of every table. It has up to 30 lower-case letters, digits
 	// and underscores. The default is "braid_".
 	Prefix string
-	// SkipMigrations leaves the tables to [Store.Migrate], or to a tool that runs the
-	// files in this package's directory migrations. Open then does no I/O.
+	// SkipMigrations leaves the tables to another process, or to a tool that runs the files in
+	// this package's directory migrations. Open then only reads. It fails if a table is missing,
+	// or if the table of migrations, where there is one, says that they are newer than this package.
 	SkipMigrations bool
 }
 
@@ -50,6 +47,21 @@ var _ store.Store = (*Store)(nil)
 // Open returns the store in a database, and creates or upgrades its tables.
 // The database remains the caller's to close.
 func Open(ctx context.Context, db *sql.DB, config Config) (*Store, error) {
+	s, err := newStore(db, config)
+	if err != nil {
+		return nil, err
+	}
+	prepare := s.Migrate
+	if config.SkipMigrations {
+		prepare = s.checkSchema
+	}
+	if err := prepare(ctx); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func newStore(db *sql.DB, config Config) (*Store, error) {
 	s := &Store{db: db, dialect: dialects[config.Dialect], prefix: config.Prefix, telling: semaphore.NewWeighted(1)}
 	if s.prefix == "" {
 		s.prefix = sqlx.DefaultPrefix
@@ -62,20 +74,8 @@ func Open(ctx context.Context, db *sql.DB, config Config) (*Store, error) {
 		return nil, errors.New("sqlstore: Config.Dialect must be PostgreSQL, MySQL or SQLite")
 	case err != nil:
 		return nil, failed(err)
-	case !config.SkipMigrations:
-		if err := s.Migrate(ctx); err != nil {
-			return nil, err
-		}
 	}
 	return s, nil
-}
-
-// Migrate creates or upgrades the tables, and fails if they are newer than this package.
-// Several processes may call it at once. It takes a connection of its own, so do not call
-// it while holding a transaction.
-func (s *Store) Migrate(ctx context.Context) error {
-	schema := sqlx.Schema{Dialect: s.dialect.Dialect, Files: migrations, Table: "braid_migrations", Prefix: s.prefix}
-	return failed(schema.Migrate(ctx, s.db))
 }
 
 func failed(err error) error {
@@ -95,10 +95,11 @@ func Tx(ctx context.Context) *sql.Tx {
 	return tx
 }
 
-// Transact implements [store.Store]. [Tx] gives f the transaction.
+// Transact implements [store.Store]. [Tx] gives f the transaction. If f fails since a statement
+// of its own has met an outage, the error is marked with ack.Unavailable, as the store's are.
 func (s *Store) Transact(ctx context.Context, f func(context.Context) error) error {
 	if store.Tx(ctx) == nil {
-		return s.dialect.Transact(ctx, s.db, func(tx *sql.Tx) error { return f(WithTx(ctx, tx)) })
+		return s.dialect.Transact(ctx, s.db, func(tx *sql.Tx) error { return markOutage(ctx, tx, f(WithTx(ctx, tx))) })
 	}
 	if _, err := s.conn(ctx); err != nil {
 		return err

@@ -69,15 +69,16 @@ func TestMigrateAtOnceAndRefuseNewer(t *testing.T) {
 		_, err := db.Exec("INSERT INTO braid_migrations (version) VALUES (99)")
 		require.NoError(t, err)
 		assert.ErrorContains(t, s.Migrate(t.Context()), "version 99, which is newer")
+		_, err = sqlstore.Open(t.Context(), db.DB, sqlstore.Config{Dialect: db.Dialect, SkipMigrations: true})
+		assert.ErrorContains(t, err, "version 99, which is newer")
 	})
 }
 
 func TestMigrationFilesRunAsTheyAre(t *testing.T) {
 	sqltest.Each(t, func(t *testing.T, db sqltest.DB) {
-		s, err := sqlstore.Open(t.Context(), db.DB, sqlstore.Config{Dialect: db.Dialect, SkipMigrations: true})
-		require.NoError(t, err)
-		err = s.Append(t.Context(), routed("a"))
-		require.Error(t, err)
+		config := sqlstore.Config{Dialect: db.Dialect, SkipMigrations: true}
+		_, err := sqlstore.Open(t.Context(), db.DB, config)
+		require.ErrorContains(t, err, "table braid_events is missing")
 		assert.False(t, ack.IsUnavailable(err))
 
 		script, err := os.ReadFile("migrations/" + db.Dialect.String() + "/0001_events.sql")
@@ -86,9 +87,18 @@ func TestMigrationFilesRunAsTheyAre(t *testing.T) {
 			_, err := db.Exec(statement)
 			require.NoError(t, err)
 		}
+		s, err := sqlstore.Open(t.Context(), db.DB, config)
+		require.NoError(t, err)
 		require.NoError(t, s.Append(t.Context(), routed("a")))
 		require.NoError(t, s.Migrate(t.Context()))
 		assert.Len(t, pending(t, s), 1)
+		_, err = sqlstore.Open(t.Context(), db.DB, config)
+		require.NoError(t, err)
+
+		_, err = db.Exec("DROP TABLE braid_leases")
+		require.NoError(t, err)
+		_, err = sqlstore.Open(t.Context(), db.DB, config)
+		assert.ErrorContains(t, err, "table braid_leases is missing")
 	})
 }
 
@@ -125,10 +135,12 @@ func TestOutageIsUnavailable(t *testing.T) {
 	} {
 		db, err := sql.Open(source[0], source[1])
 		require.NoError(t, err)
-		s, err := sqlstore.Open(t.Context(), db, sqlstore.Config{Dialect: dialect, SkipMigrations: true})
+		config := sqlstore.Config{Dialect: dialect, SkipMigrations: true}
+		_, unchecked := sqlstore.Open(t.Context(), db, config)
+		s, err := sqlstore.NewStore(db, config)
 		require.NoError(t, err)
 		_, unread := s.Backlog(t.Context())
-		for _, err := range []error{s.Migrate(t.Context()), s.Append(t.Context(), routed("a")), unread} {
+		for _, err := range []error{s.Migrate(t.Context()), s.Append(t.Context(), routed("a")), unread, unchecked} {
 			require.True(t, ack.IsUnavailable(err), "%v: %v", dialect, err)
 			assert.NotContains(t, err.Error(), "secret")
 		}

@@ -1,0 +1,4 @@
+package sqlstore
+
+// NewStore is Open without its I/O.
+var NewStore = newStore
