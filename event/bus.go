@@ -14,7 +14,6 @@ import (
 	"github.com/braid-go/braid/event/internal/inside"
 	"github.com/braid-go/braid/event/store"
 	"github.com/braid-go/braid/internal/syncx"
-	"github.com/braid-go/braid/pipeline"
 	"github.com/braid-go/braid/topology"
 )
 
@@ -35,25 +34,9 @@ type Bus struct {
 
 	nextReceipt atomic.Pointer[time.Time] // while their route has no room, when to try it again
 
-	mu      sync.Mutex // for subscribing, and for the parts' pipelines
-	running bool
-}
-
-// The parts of a phase can still use those of later phases while they drain.
-const (
-	handlingPhase = iota
-	nestedPhase
-	sendingPhase
-	phases
-)
-
-// part is one of the bus's pipelines. Each input and route has its own, so that the outage of one spares the others.
-type part struct {
-	name     string
-	topology *topology.Topology
-	pipeline *pipeline.Pipeline
-	optional bool // the bus is ready without it
-	finished bool // its input was finite, and has ended
+	mu     sync.Mutex // for subscribing, and for the parts' pipelines
+	run    *run       // nil unless it runs
+	paused bool
 }
 
 // NewBus returns a bus, or every fault in its configuration. It does no I/O.
@@ -97,97 +80,30 @@ func (b *Bus) build() error {
 		b.parts[phase] = append(b.parts[phase], p)
 		return p
 	}
-	instrument := func(p *part) {
+	instrument := func(p *part) *part {
 		if p.topology != nil {
 			p.topology = p.topology.Intercept(b.config.Interceptors...)
 		}
+		return p
 	}
 	instrument(declare(handlingPhase, "internal route", b.internalStages()))
 	instrument(declare(nestedPhase, "events of handlers", b.nestedStages()))
 	for _, name := range slices.Sorted(maps.Keys(b.config.Inputs)) {
-		instrument(declare(handlingPhase, "input "+name, b.inputStages(name)))
+		instrument(declare(handlingPhase, "input "+name, b.inputStages(name))).input = true
 	}
 	for _, name := range slices.Sorted(maps.Keys(b.config.Routes)) {
 		instrument(declare(sendingPhase, "route "+name, b.routeStages(name)))
+		if b.config.Store != nil {
+			instrument(declare(sendingPhase, "relay of route "+name, b.relayStages(name))).relay = true
+		}
 	}
 	if b.config.Store != nil {
-		instrument(declare(handlingPhase, "internal relay", b.internalRelayStages()))
+		instrument(declare(handlingPhase, "internal relay", b.internalRelayStages())).relay = true
 		if chores := b.chores(); len(chores) > 0 {
 			declare(handlingPhase, "chores", chores).optional = true
 		}
 	}
 	return errors.Join(errs...)
-}
-
-// Run relays and handles events until ctx is done or something fails, and then drains.
-// The error is that of [pipeline.Pipeline.Wait]. Direct sends wait for Run to begin, but
-// a process that only writes to the outbox need not call it.
-func (b *Bus) Run(ctx context.Context) error {
-	b.mu.Lock()
-	if b.running {
-		b.mu.Unlock()
-		return errors.New("the event bus is running already")
-	}
-	ended, end := context.WithCancel(ctx)
-	defer end()
-	var watchers sync.WaitGroup
-	for _, parts := range slices.Backward(b.parts[:]) {
-		for _, p := range parts {
-			p.pipeline, p.finished = pipeline.Start(context.WithoutCancel(ctx), p.topology, b.config.Pipeline), false
-			watchers.Go(func() {
-				if p.pipeline.Wait() != nil {
-					end()
-				}
-				b.mu.Lock()
-				defer b.mu.Unlock()
-				p.finished = ended.Err() == nil
-			})
-		}
-	}
-	b.running = true
-	b.mu.Unlock()
-
-	<-ended.Done()
-	var errs []error
-	for _, parts := range b.parts {
-		for _, p := range parts {
-			p.pipeline.Stop()
-		}
-		for _, p := range parts {
-			if err := p.pipeline.Wait(); err != nil {
-				errs = append(errs, fmt.Errorf("%s: %w", p.name, err))
-			}
-		}
-	}
-	watchers.Wait()
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.running = false
-	return errors.Join(errs...)
-}
-
-// Health examines the bus's pipelines. The bus is ready, or live, if they all are.
-func (b *Bus) Health() pipeline.Health {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if !b.running {
-		return pipeline.Health{Reason: "the event bus is not running"}
-	}
-	all := pipeline.Health{Ready: true, Live: true}
-	for _, p := range slices.Concat(b.parts[:]...) {
-		if p.optional || p.finished {
-			continue
-		}
-		h := p.pipeline.Health()
-		if all.Live && !h.Live || all.Ready && all.Live && !h.Ready {
-			all.Reason = p.name + ": " + h.Reason
-		}
-		all.Ready, all.Live = all.Ready && h.Ready, all.Live && h.Live
-		if h.Oldest != nil && (all.Oldest == nil || h.Oldest.Age > all.Oldest.Age) {
-			all.Oldest = h.Oldest
-		}
-	}
-	return all
 }
 
 // Store returns [Config.Store].

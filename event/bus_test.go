@@ -3,6 +3,7 @@ package event_test
 import (
 	"context"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -60,7 +61,7 @@ func TestWithoutStore(t *testing.T) {
 	_, status := r.Status(ctx, "a")
 	_, backlog := r.Backlog(ctx)
 	errs := []error{status, backlog, r.Retry(ctx, "a"), r.Discard(ctx, "a"), r.Transact(ctx, nil)}
-	for _, err := range r.Parked(ctx) {
+	for _, err := range r.Events(ctx, event.Query{}) {
 		errs = append(errs, err)
 	}
 	require.Len(t, errs, 6)
@@ -180,4 +181,26 @@ func TestDatabaseOutage(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestInFlightHoldsPublishersBack(t *testing.T) {
+	_, err := event.NewBus(event.Config{Service: "orders", InFlight: -1})
+	assert.ErrorContains(t, err, "negative")
+	bubble(t, func(t *testing.T) {
+		release := make(chan struct{})
+		r := newRig(t, event.Config{InFlight: 3}, event.On("h", func(context.Context, placed) error { <-release; return nil })).run()
+		var taken atomic.Int32
+		go func() {
+			for range 10 {
+				_, err := r.Submit(t.Context(), placed{})
+				assert.NoError(t, err)
+				taken.Add(1)
+			}
+		}()
+		pass(time.Second)
+		assert.EqualValues(t, 3, taken.Load())
+		close(release)
+		pass(time.Second)
+		assert.EqualValues(t, 10, taken.Load())
+	})
 }

@@ -37,6 +37,9 @@ type Config struct {
 	// Concurrency is how many handlers run at once. The default is 1. The events of
 	// an input that have the same key are handled one at a time, in order.
 	Concurrency int
+	// InFlight is how many direct events on the internal route may be waiting for their handlers or
+	// in them. A publisher then waits for room, unless it is a handler. The default is 4,096.
+	InFlight int
 	// Timeout limits each call of a handler, through its context. Zero means no limit.
 	Timeout time.Duration
 	// Retry is the schedule on which a handler that fails is called again, and a direct
@@ -59,7 +62,7 @@ type Config struct {
 	// They may change the attributes, but for Type and Version. An error refuses the event.
 	BeforePublish []func(context.Context, *Event[any]) error
 	// Interceptors instrument the stages that send and handle. Their payload is a [Dispatch],
-	// or before it is decoded, []byte.
+	// or before it is decoded, []byte, or on its way from the outbox to a broker, an [Encoded].
 	Interceptors []topology.Interceptor
 	// Propagator writes the publisher's trace into an event. The default is W3C Trace Context.
 	Propagator propagation.TextMapPropagator
@@ -100,6 +103,7 @@ type Outbox struct {
 func (c Config) withDefaults() Config {
 	c.Routes, c.Inputs = maps.Clone(c.Routes), maps.Clone(c.Inputs)
 	c.Concurrency, c.MaxBytes = cmp.Or(c.Concurrency, 1), cmp.Or(c.MaxBytes, 1_000_000)
+	c.InFlight = cmp.Or(c.InFlight, 4096)
 	c.Pipeline.Logger = cmp.Or(c.Pipeline.Logger, slog.Default())
 	if c.Propagator == nil {
 		c.Propagator = propagation.TraceContext{}
@@ -130,7 +134,7 @@ func (c Config) check() error {
 	o := c.Outbox
 	add(c.Receipts != "" && c.Routes[c.Receipts] == nil, "Config.Receipts names route %q, which Config.Routes lacks", c.Receipts)
 	add(c.Deduplicate.InStore && c.Store == nil, "Deduplicate.InStore needs Config.Store")
-	add(min(c.Concurrency, c.MaxBytes, o.Retry.Attempts) < 0 || min(c.Timeout, o.Poll, o.Lease, o.ReceiptTimeout, o.Retry.Initial, o.Retry.Max) < 0,
+	add(min(c.Concurrency, c.InFlight, c.MaxBytes, o.Retry.Attempts) < 0 || min(c.Timeout, o.Poll, o.Lease, o.ReceiptTimeout, o.Retry.Initial, o.Retry.Max) < 0,
 		"a setting is negative: leave it zero for the default")
 	add(o.Retry.Factor != 0 && !(o.Retry.Factor >= 1), "Outbox.Retry.Factor must be at least 1")
 	add(o.Poll*3 > o.Lease, "Outbox.Lease must be at least three times Outbox.Poll")

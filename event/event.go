@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/braid-go/braid/event/store"
+	"github.com/braid-go/braid/message"
 )
 
 // Attributes is all of an event but its payload.
@@ -30,6 +31,14 @@ type Attributes struct {
 	Version int64
 	// Extensions are the publisher's own attributes. Handlers share the map, and must not modify it.
 	Extensions map[string]string
+}
+
+func (a *Attributes) logAttrs() []slog.Attr {
+	attrs := []slog.Attr{slog.String("event", a.Type), slog.String("event_id", a.ID)}
+	if a.ProcessID != "" {
+		attrs = append(attrs, slog.String("process_id", a.ProcessID))
+	}
+	return attrs
 }
 
 // Event is a payload with its attributes.
@@ -63,15 +72,29 @@ func (c Dispatch) Event() any { return c.Payload }
 
 // LogAttrs returns what the logging interceptor says of the event. It has no part of the payload.
 func (c Dispatch) LogAttrs() []slog.Attr {
-	attrs := []slog.Attr{slog.String("event", c.Type), slog.String("event_id", c.ID)}
-	if c.ProcessID != "" {
-		attrs = append(attrs, slog.String("process_id", c.ProcessID))
-	}
+	attrs := c.logAttrs()
 	if c.handler != nil {
 		attrs = append(attrs, slog.String("handler", c.handler.name))
 	}
 	return attrs
 }
+
+// Encoded is the payload of the stage that sends from the outbox to a broker, which decodes nothing.
+type Encoded struct {
+	// Value is the event's payload, as the broker gets it. Do not modify it.
+	Value    []byte
+	envelope message.Envelope
+}
+
+// Event returns what the logging interceptor shows in place of the payload, whose bytes nothing could redact.
+func (Encoded) Event() any { return withheld{} }
+
+type withheld struct{}
+
+func (withheld) String() string { return "(encoded)" }
+
+// LogAttrs returns what the logging interceptor says of the event. It has no part of the payload.
+func (e Encoded) LogAttrs() []slog.Attr { return new(identify(e.envelope.Headers())).logAttrs() }
 
 // Option changes one event as it is published.
 type Option func(*Publication)

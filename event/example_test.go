@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"net/http"
+	"net/http/httptest"
 	"time"
 
 	"github.com/braid-go/braid/ack"
@@ -293,13 +295,74 @@ func ExampleBus_Retry() {
 
 	unsubscribe()
 	must(bus.Subscribe(event.On("charge", func(context.Context, OrderPlaced) error { return nil })))
-	for parked, err := range bus.Parked(ctx) {
+	for parked, err := range bus.Events(ctx, event.Query{State: event.Parked}) {
 		check(err)
-		fmt.Println(parked.Err)
-		check(bus.Retry(ctx, parked.EventID))
+		fmt.Println(parked.Deliveries[0].Err)
+		check(bus.Retry(ctx, parked.Event.ID))
 	}
 	fmt.Println(await(bus, id, event.Finished).Finished())
 	// Output:
 	// handler "charge" of event "order.placed" 1: card declined
 	// true
+}
+
+func ExampleBus_Events() {
+	ctx := context.Background()
+	bus := must(event.NewBus(event.Config{
+		Service: "orders",
+		Types:   []event.AnyType{event.Type[OrderPlaced]{Name: "order.placed", Guarantee: event.Sent, Key: func(e OrderPlaced) string { return e.OrderID }}},
+		Store:   memstore.New(),
+	}))
+	must(bus.Publish(ctx, OrderPlaced{"A1"}))
+	must(bus.Publish(ctx, OrderPlaced{"A2"}))
+
+	for status, err := range bus.Events(ctx, event.Query{Type: "order.placed", Key: "A2", From: time.Now().Add(-time.Hour)}) {
+		check(err)
+		fmt.Println(status.Event.Payload, status.Deliveries[0].State)
+	}
+	// Output: {A2} pending
+}
+
+func ExampleBus_Handlers() {
+	bus := must(event.NewBus(event.Config{
+		Service: "orders",
+		Types:   []event.AnyType{event.Type[OrderPlaced]{Name: "order.placed"}, event.Type[InvoiceSent]{Name: "invoice.sent"}},
+	}))
+	must(bus.Subscribe(event.On("reserve", func(context.Context, OrderPlaced) error { return nil })))
+	unsubscribe := must(bus.Subscribe(Billing{bus}))
+	fmt.Println(bus.Handlers())
+	unsubscribe()
+	fmt.Println(bus.Handlers())
+	// Output:
+	// map[invoice.sent:[archive] order.placed:[reserve invoice]]
+	// map[invoice.sent:[] order.placed:[reserve]]
+}
+
+// An operator pauses and resumes the bus over HTTP. Serve this where only operators reach it.
+func ExampleBus_Pause() {
+	ctx, topic := context.Background(), memory.NewTopic("orders")
+	bus := must(event.NewBus(event.Config{
+		Service: "orders",
+		Types:   []event.AnyType{event.Type[OrderPlaced]{Name: "order.placed", Guarantee: event.Sent, Routes: []string{"broker"}}},
+		Routes:  map[string]connector.Sink{"broker": topic.Sink()},
+		Store:   memstore.New(),
+	}))
+	admin := http.NewServeMux()
+	admin.HandleFunc("POST /events/pause", func(http.ResponseWriter, *http.Request) { bus.Pause() })
+	admin.HandleFunc("POST /events/resume", func(http.ResponseWriter, *http.Request) { bus.Resume() })
+	post := func(path string) {
+		admin.ServeHTTP(httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, path, nil))
+	}
+
+	post("/events/pause")
+	defer start(bus)()
+	must(bus.Publish(ctx, OrderPlaced{"A1"}))
+	fmt.Println(bus.Health().Paused, topic.Values())
+
+	post("/events/resume")
+	check(topic.WaitFor(ctx, 1))
+	fmt.Println(bus.Health().Paused, topic.Values())
+	// Output:
+	// true []
+	// false [{"OrderID":"A1"}]
 }

@@ -84,3 +84,18 @@ func (b *Bus) Subscribe(sets ...HandlerSet) (unsubscribe func(), err error) {
 		}
 	}, nil
 }
+
+// Handlers returns the names of the handlers of each registered type, by the type's name and
+// in the order of their subscription. A type that has none is listed too.
+func (b *Bus) Handlers() map[string][]string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	all := make(map[string][]string, len(b.byName))
+	for name, k := range b.byName {
+		all[name] = nil
+		for _, h := range *k.handlers.Load() {
+			all[name] = append(all[name], h.name)
+		}
+	}
+	return all
+}

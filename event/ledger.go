@@ -3,6 +3,7 @@ package event
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"slices"
 	"time"
 
@@ -31,6 +32,7 @@ type ledger struct {
 	store.Store
 	config Outbox
 	route  string
+	log    *slog.Logger
 }
 
 // changes gathers moves, so that those that are alike take one statement.
@@ -45,6 +47,7 @@ type parking struct {
 	seq      int64
 	from, to store.Progress
 	step     store.Step
+	event    Attributes
 }
 
 func (c *changes) move(seq int64, from, to store.Progress) {
@@ -55,28 +58,58 @@ func (c *changes) move(seq int64, from, to store.Progress) {
 	c.moves[way] = append(c.moves[way], seq)
 }
 
-func (c *changes) apply(ctx context.Context, s store.Store) error {
+// apply makes the changes, and logs the deliveries that they have parked.
+func (l ledger) apply(ctx context.Context, c changes) error {
 	if len(c.moves)+len(c.parks) == 0 {
 		return nil
 	}
-	return s.Transact(ctx, func(ctx context.Context) error {
+	var parked []parking
+	err := l.Transact(ctx, func(ctx context.Context) error {
 		for way, seqs := range c.moves {
-			if _, err := s.Move(ctx, way[0], way[1], seqs...); err != nil {
+			if _, err := l.Move(ctx, way[0], way[1], seqs...); err != nil {
 				return err
 			}
 		}
 		steps := slices.Clip(c.steps)
 		for _, p := range c.parks {
-			moved, err := s.Move(ctx, p.from, p.to, p.seq)
+			moved, err := l.Move(ctx, p.from, p.to, p.seq)
 			if err != nil {
 				return err
 			}
 			if moved > 0 && p.step.EventID != "" {
-				steps = append(steps, p.step)
+				steps, parked = append(steps, p.step), append(parked, p)
 			}
 		}
-		return s.Note(ctx, steps...)
+		return l.Note(ctx, steps...)
 	})
+	if err != nil {
+		return err
+	}
+	for _, p := range parked {
+		l.warn(ctx, "a delivery is parked", p.event, p.to)
+	}
+	return nil
+}
+
+// warn logs where a failure has left a delivery.
+func (l ledger) warn(ctx context.Context, what string, event Attributes, to store.Progress) {
+	attrs := append(event.logAttrs(), slog.String("route", l.route), slog.Int("attempts", to.Attempts))
+	if to.State == store.Retrying {
+		attrs = append(attrs, slog.Time("due", to.Due))
+	}
+	l.log.LogAttrs(ctx, slog.LevelWarn, what, append(attrs, slog.String("error", to.Err))...)
+}
+
+// identify returns enough of an event to log it. For a damaged record it asks the store.
+func (l ledger) identify(ctx context.Context, p *parcel) (Attributes, error) {
+	if !p.damaged {
+		return identify(p.record().Headers), nil
+	}
+	rows, err := l.Deliveries(ctx, store.Pending, p.seq-1, 1)
+	if err != nil || len(rows) == 0 || rows[0].Seq != p.seq {
+		return Attributes{}, err
+	}
+	return Attributes{ID: rows[0].EventID}, nil
 }
 
 // noted keeps the history of a delivery that fails for ever small: from the
@@ -84,31 +117,52 @@ func (c *changes) apply(ctx context.Context, s store.Store) error {
 func noted(attempts int) bool { return attempts <= 16 || attempts&(attempts-1) == 0 }
 
 // record writes the outcomes of sends.
-func (l ledger) record(ctx context.Context, ended []*parcel) error {
-	var c changes
+func (l ledger) record(ctx context.Context, ended []*parcel) (err error) {
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("record deliveries: %w", err)
+		}
+	}()
+	type failure struct {
+		event Attributes
+		to    store.Progress
+	}
+	var (
+		c        changes
+		failures []failure
+	)
 	now, finished := time.Now(), make([]int64, 0, len(ended))
 	for _, p := range ended {
 		if p.err == nil && (!p.handled || l.route == Internal) {
 			finished = append(finished, p.seq)
 			continue
 		}
+		event, err := l.identify(ctx, p)
+		if err != nil {
+			return err
+		}
 		to, what := l.after(p, now)
 		from := store.Progress{Attempts: p.attempts}
-		step := store.Step{EventID: header(p.record().Headers, headerID), At: now, What: what, Route: l.route, Err: to.Err}
+		step := store.Step{EventID: event.ID, At: now, What: what, Route: l.route, Err: to.Err}
 		if to.State == store.Parked {
-			c.parks = append(c.parks, parking{p.seq, from, to, step})
+			c.parks = append(c.parks, parking{p.seq, from, to, step, event})
 			continue
 		}
 		if c.move(p.seq, from, to); step.EventID != "" && noted(to.Attempts) {
 			c.steps = append(c.steps, step)
 		}
+		if p.err != nil {
+			failures = append(failures, failure{event, to})
+		}
 	}
-	err := l.Finish(ctx, finished...)
-	if err == nil {
-		err = c.apply(ctx, l.Store)
+	if err := l.Finish(ctx, finished...); err != nil {
+		return err
 	}
-	if err != nil {
-		return fmt.Errorf("record deliveries: %w", err)
+	if err := l.apply(ctx, c); err != nil {
+		return err
+	}
+	for _, f := range failures {
+		l.warn(ctx, "a delivery has failed", f.event, f.to)
 	}
 	return nil
 }
@@ -136,16 +190,32 @@ func (l ledger) revive(ctx context.Context, now time.Time) (more bool, err error
 	if err != nil {
 		return false, err
 	}
-	var c changes
+	var (
+		c     changes
+		spent []store.Delivery
+	)
 	for _, d := range due {
-		to := store.Progress{State: store.Pending, Attempts: d.Attempts, Err: d.Err}
 		if d.State == store.Awaiting && d.Attempts >= l.config.Retry.Attempts {
-			to.State, to.Err = store.Parked, "not every consumer has reported success"
-			step := store.Step{EventID: d.EventID, At: now, What: stepParked, Route: l.route, Err: to.Err}
-			c.parks = append(c.parks, parking{d.Seq, d.Progress, to, step})
+			spent = append(spent, d)
 		} else {
-			c.move(d.Seq, d.Progress, to)
+			c.move(d.Seq, d.Progress, store.Progress{State: store.Pending, Attempts: d.Attempts, Err: d.Err})
 		}
 	}
-	return len(due) == reviveBatch, c.apply(ctx, l.Store)
+	for page := range slices.Chunk(spent, loadPage) {
+		entries, err := entriesOf(ctx, l.Store, page, eventOf)
+		if err != nil {
+			return false, err
+		}
+		for _, d := range page {
+			e := entries[d.EventID]
+			to := store.Progress{State: store.Parked, Attempts: d.Attempts, Err: store.ErrText(withRefusals(lacksReceipts, l.route, e))}
+			step := store.Step{EventID: d.EventID, At: now, What: stepParked, Route: l.route, Err: to.Err}
+			event := Attributes{ID: d.EventID, Type: e.Type}
+			if p, err := unpack(e.Record); err == nil {
+				event = identify(p.record().Headers)
+			}
+			c.parks = append(c.parks, parking{d.Seq, d.Progress, to, step, event})
+		}
+	}
+	return len(due) == reviveBatch, l.apply(ctx, c)
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"go.opentelemetry.io/otel/trace"
@@ -157,4 +158,34 @@ func owing(e store.Entry) []string {
 	return slices.DeleteFunc(slices.Clone(e.Consumers), func(consumer string) bool {
 		return slices.ContainsFunc(e.History, func(s store.Step) bool { return s.What == stepHandled && s.Consumer == consumer })
 	})
+}
+
+// lacksReceipts is why a delivery is parked that has reached the broker.
+const lacksReceipts = "not every consumer has reported success"
+
+// withRefusals adds to the failure of a delivery that of each consumer that still owes a success,
+// since the last retry by hand. They come from the history, since a receipt often arrives before
+// its send is recorded, which would overwrite what it had left in the delivery.
+func withRefusals(failure, route string, e store.Entry) string {
+	if route == Internal {
+		return failure
+	}
+	var causes []string
+	if strings.HasPrefix(failure, lacksReceipts) {
+		causes = []string{lacksReceipts} // The rest is as of the parking.
+	} else if failure != "" {
+		causes = []string{failure}
+	}
+	for _, consumer := range owing(e) {
+		for _, s := range slices.Backward(e.History) {
+			if s.What == stepRetried {
+				break
+			}
+			if s.What == stepFailed && s.Consumer == consumer {
+				causes = append(causes, fmt.Sprintf("consumer %q: %s", consumer, s.Err))
+				break
+			}
+		}
+	}
+	return strings.Join(causes, "; ")
 }

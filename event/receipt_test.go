@@ -153,13 +153,14 @@ func TestParkedEventsStarveNoRetry(t *testing.T) {
 		assert.True(t, r.status(id).Finished())
 
 		parked := map[string]bool{}
-		for d, err := range r.Parked(t.Context()) {
+		for s, err := range r.Events(t.Context(), event.Query{State: event.Parked}) {
 			require.NoError(t, err)
+			d := s.Deliveries[0]
 			require.Equal(t, []any{event.Parked, 2}, []any{d.State, d.Attempts})
 			parked[d.EventID] = true
 		}
 		assert.Len(t, parked, 1000)
-		for _, err := range r.Parked(t.Context()) {
+		for _, err := range r.Events(t.Context(), event.Query{State: event.Parked}) {
 			assert.NoError(t, err)
 			break
 		}
@@ -299,4 +300,40 @@ func TestReceiptRouteThatIsDownHoldsUpNoConsumer(t *testing.T) {
 		pass(time.Second)
 		assert.Equal(t, 100, receipts.count())
 	})
+}
+
+func TestFailureReceiptShowsInTheDelivery(t *testing.T) {
+	for name, confirmation := range map[string]time.Duration{"after the send is recorded": 0, "before": 100 * time.Millisecond} {
+		t.Run(name, func(t *testing.T) {
+			bubble(t, func(t *testing.T) {
+				receipts := topicOf()
+				out := broker{after: func(context.Context, message.Record) error { <-time.After(confirmation); return nil }}
+				r := newRig(t, publishing(memstore.New(), &out, receipts.Source(), "billing", "stock")).run()
+				failure := func(from, cause string) message.Record {
+					return receiptRecord(from, "orders", fmt.Sprintf(`{"event":"1","ok":false,"error":%q}`, cause))
+				}
+				shows := func(state event.State, want string) {
+					t.Helper()
+					d := r.status("1").Deliveries[0]
+					assert.Equal(t, []any{state, want}, []any{d.State, d.Err})
+				}
+				r.publish(placed{}, event.WithID("1"))
+				synctest.Wait()
+				receipts.Append(failure("billing", "busy"), failure("stock", "none left"), failure("billing", "declined"), failure("stranger", "no"))
+				pass(500 * time.Millisecond)
+				shows(event.Awaiting, `consumer "billing": declined; consumer "stock": none left`)
+
+				receipts.Append(success("stock", "1"))
+				pass(2 * time.Minute)
+				const parked = `not every consumer has reported success; consumer "billing": declined`
+				shows(event.Parked, parked)
+				history := r.status("1").History
+				assert.Equal(t, parked, history[len(history)-1].Err)
+
+				require.NoError(t, r.Retry(t.Context(), "1"))
+				pass(500 * time.Millisecond)
+				shows(event.Awaiting, "")
+			})
+		})
+	}
 }

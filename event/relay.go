@@ -49,7 +49,7 @@ func (r *relay) Open(ctx context.Context, feed connector.Feed) (connector.Reader
 	config := r.bus.config
 	o := &openRelay{
 		relay: r, config: config.Outbox, holder: rand.Text(), limit: minQuery, log: feed.Logger(),
-		ledger: ledger{config.Store, config.Outbox, r.route}, hold: newHold(), timer: time.NewTimer(config.Outbox.Poll),
+		ledger: ledger{config.Store, config.Outbox, r.route, config.Pipeline.Logger}, hold: newHold(), timer: time.NewTimer(config.Outbox.Poll),
 		to: feed.Assign(connector.Partition{Topic: r.route}), wanted: true, polled: true, recorded: make(chan struct{}),
 	}
 	ctx, o.stopRecording = context.WithCancel(context.WithoutCancel(ctx))
@@ -69,6 +69,7 @@ type openRelay struct {
 	holder  string
 	renewed time.Time // when the lease was last asked for
 	leased  bool
+	led     bool      // the last answer was that it has the lease
 	revived time.Time // when it last looked for what is due
 
 	timer  *time.Timer
@@ -106,10 +107,9 @@ func (o *openRelay) Read(ctx context.Context) error {
 func (o *openRelay) poll(ctx context.Context) (err error) {
 	now := time.Now()
 	if since := now.Sub(o.renewed); since >= o.config.Lease/3 || !o.leased && since >= o.config.Lease/10 {
-		if o.leased, err = o.ledger.Lease(ctx, o.route, o.holder, now, now.Add(o.config.Lease)); err != nil {
+		if err := o.renew(ctx, now); err != nil {
 			return err
 		}
-		o.renewed = now
 	}
 	more := false
 	if o.leased && o.polled && now.Sub(o.revived) >= min(time.Second, o.config.Retry.Initial/2, o.config.ReceiptTimeout/2) {
@@ -133,6 +133,20 @@ func (o *openRelay) poll(ctx context.Context) (err error) {
 	return nil
 }
 
+// renew asks for the lease. To lose it is worth a warning, since both holders may have sent the same rows.
+func (o *openRelay) renew(ctx context.Context, now time.Time) (err error) {
+	if o.leased, err = o.ledger.Lease(ctx, o.route, o.holder, now, now.Add(o.config.Lease)); err != nil {
+		return err
+	}
+	if o.leased && !o.led {
+		o.log.Debug("lease taken", "route", o.route)
+	} else if !o.leased && o.led {
+		o.log.Warn("lease lost to another instance", "route", o.route)
+	}
+	o.renewed, o.led = now, o.leased
+	return nil
+}
+
 func (o *openRelay) query(ctx context.Context) error {
 	held, bytes := o.hold.size()
 	limit, rows, before := min(o.limit, maxQuery*5/4-held), 0, bytes
@@ -148,7 +162,6 @@ func (o *openRelay) query(ctx context.Context) error {
 		p := parcel{seq: row.Seq, attempts: row.Attempts, size: len(row.Record)}
 		if p.packed, p.err = unpack(row.Record); p.err != nil {
 			p.damaged, damaged = true, true
-			o.log.Error("a stored event cannot be sent", "delivery", row.Seq, "error", p.err)
 		} else if damaged {
 			return false // It may have the damaged row's key.
 		}
@@ -212,6 +225,9 @@ func (o *openRelay) Close(ctx context.Context) error {
 	err := o.hold.flush(ctx, o.ledger.record)
 	if now := time.Now(); o.leased {
 		_, unreleased := o.ledger.Lease(ctx, o.route, o.holder, now, now)
+		if unreleased == nil {
+			o.log.Debug("lease given up", "route", o.route)
+		}
 		err = errors.Join(err, unreleased)
 	}
 	return err

@@ -265,7 +265,7 @@ func TestDamagedRecordHoldsBackOnlyItsKey(t *testing.T) {
 				pass(time.Minute)
 				assert.Equal(t, []string{other}, out.ids())
 				assert.Contains(t, r.status("bad").Deliveries[0].Err, "damaged")
-				assert.Contains(t, r.log.String(), "damaged")
+				assert.Regexp(t, "event_id=bad .*damaged", r.log.String())
 				_, err := open(t, r.Bus, e.Record)
 				assert.ErrorContains(t, err, "damaged")
 

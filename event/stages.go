@@ -7,6 +7,7 @@ import (
 
 	"github.com/braid-go/braid/codec"
 	"github.com/braid-go/braid/connector"
+	"github.com/braid-go/braid/message"
 	"github.com/braid-go/braid/topology"
 )
 
@@ -19,6 +20,7 @@ var (
 	records  = topology.NewChannel[[]byte]("records")
 	foreign  = topology.NewChannel[[]byte]("foreign")
 	receipts = topology.NewChannel[[]byte]("receipts")
+	outgoing = topology.NewChannel[Encoded]("outgoing")
 	events   = topology.NewChannel[Dispatch]("events")
 	calls    = topology.NewChannel[Dispatch]("calls")
 	fresh    = topology.NewChannel[Dispatch]("fresh")
@@ -29,12 +31,9 @@ func (b *Bus) internalStages() stages {
 	b.inlets[Internal] = topology.NewInlet("publish:"+Internal, events)
 	return append(b.handlerStages(Internal, b.handler(b.config.Deduplicate.InStore), b.config.Retry),
 		topology.Defaults().Skip(),
-		b.inlets[Internal].InFlight(internalInFlight, 0),
+		b.inlets[Internal].InFlight(b.config.InFlight, 0),
 	)
 }
-
-// internalInFlight is how far publishers get ahead of the handlers.
-const internalInFlight = 4096
 
 // nestedStages has no limit: a handler that waited for room would keep others from making any.
 func (b *Bus) nestedStages() stages {
@@ -56,7 +55,7 @@ func (b *Bus) internalRelayStages() stages {
 func (b *Bus) inputStages(name string) stages {
 	source := b.config.Inputs[name]
 	all := append(b.handlerStages(name, b.handler(b.config.Deduplicate.InStore && !source.Info().EveryInstance), b.config.Retry),
-		topology.Read("receive:"+name, source, codec.Bytes(), records),
+		topology.Read("receive:"+name, gated{source, b}, codec.Bytes(), records),
 		topology.Route("sort:"+name, records, topology.When(b.isOwnReceipt, receipts), topology.Otherwise(foreign)),
 		topology.ConsumeBatch("receipts:"+name, receipts, topology.Batching{Count: 500, Wait: 5 * time.Millisecond}, b.takeReceipts).
 			Retry(b.config.Retry),
@@ -81,26 +80,37 @@ func (b *Bus) handlerStages(name string, call handleFunc, retry topology.Backoff
 	return append(all, handle)
 }
 
-// routeStages has two sinks. That of direct sends skips as the internal route does. That of the
-// relay does not retry in place, where a failure would hold up other keys.
+// routeStages sends direct events. It skips as the internal route does.
 func (b *Bus) routeStages(route string) stages {
-	sink := b.config.Routes[route]
 	b.inlets[route] = topology.NewInlet("publish:"+route, events)
-	all := stages{b.inlets[route], topology.Write("send:"+route, events, encoded{}, sink).Retry(b.config.Retry).Skip()}
-	if b.config.Store == nil {
-		return all
+	body := encoder[Dispatch]{value: func(d Dispatch) []byte { return d.parcel.body }}
+	return stages{b.inlets[route], topology.Write("send:"+route, events, body, b.config.Routes[route]).Retry(b.config.Retry).Skip()}
+}
+
+// relayStages does not retry in place, where a failure would hold up other keys. Only
+// interceptors need to know which event a record is, so a bus that has none spares that stage.
+func (b *Bus) relayStages(route string) stages {
+	sink := eager{b.config.Routes[route]}
+	all := stages{topology.Defaults().Redeliver(), topology.Read("relay:"+route, b.newRelay(route), codec.Bytes(), records)}
+	if len(b.config.Interceptors) == 0 {
+		return append(all, topology.Write("deliver:"+route, records, codec.Bytes(), sink))
 	}
 	return append(all,
-		topology.Read("relay:"+route, b.newRelay(route), codec.Bytes(), records).Redeliver(),
-		topology.Write("deliver:"+route, records, codec.Bytes(), eager{sink}).Redeliver(),
+		topology.Process("label:"+route, records, outgoing, func(ctx context.Context, m message.Message[[]byte], out message.Emitter[Encoded]) error {
+			return out.Emit(ctx, message.WithPayload(m, Encoded{m.Payload, m.Envelope}))
+		}),
+		topology.Write("deliver:"+route, outgoing, encoder[Encoded]{value: func(e Encoded) []byte { return e.Value }}, sink),
 	)
 }
 
-// encoded is the codec of events that were encoded as they were published. It only writes.
-type encoded struct{ codec.Codec[Dispatch] }
+// encoder is the codec of events that were encoded as they were published. It only writes.
+type encoder[T any] struct {
+	codec.Codec[T]
+	value func(T) []byte
+}
 
-func (encoded) Encode(_ context.Context, _ string, c Dispatch) ([]byte, error) {
-	return c.parcel.body, nil
+func (e encoder[T]) Encode(_ context.Context, _ string, payload T) ([]byte, error) {
+	return e.value(payload), nil
 }
 
 // eager is a sink that does not linger, since the relay makes its own batches.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
 	"slices"
 	"time"
 
@@ -43,12 +42,8 @@ type Delivery struct {
 	Attempts int
 	// Due is when it will be tried again, if it is retrying or awaiting.
 	Due time.Time
-	// Err is why it last failed.
+	// Err is why it last failed. It also names each consumer whose last receipt was of a failure, with the cause.
 	Err string
-}
-
-func delivery(d store.Delivery) Delivery {
-	return Delivery{d.EventID, d.Route, states[d.State], d.Attempts, d.Due, d.Err}
 }
 
 // Step is a line of an event's history. What is "stored", "sent", "failed", "handled",
@@ -94,18 +89,29 @@ func (b *Bus) Status(ctx context.Context, id string) (Status, error) {
 	if err != nil {
 		return Status{}, err
 	}
-	s := Status{Owing: owing(e), History: append([]Step{{EventID: id, At: e.Stored, What: stepStored}}, e.History...)}
-	_, s.Event, _ = b.open(ctx, e.Event) // The status of an event that is damaged matters most.
+	return b.status(ctx, e), nil
+}
+
+func (b *Bus) status(ctx context.Context, e store.Entry) Status {
+	s := Status{Deliveries: deliveries(e), Owing: owing(e), History: append([]Step{{EventID: e.ID, At: e.Stored, What: stepStored}}, e.History...)}
+	if _, s.Event, _ = b.open(ctx, e.Event); s.Event.ID == "" { // The status of an event that is damaged matters most.
+		s.Event.Attributes = Attributes{ID: e.ID, Type: e.Type, Key: e.Key, Version: e.Version}
+	}
+	return s
+}
+
+func deliveries(e store.Entry) (all []Delivery) {
 	for _, route := range e.Routes {
-		d := Delivery{EventID: id, Route: route, State: Finished}
+		d := Delivery{EventID: e.ID, Route: route, State: Finished}
 		if i := slices.IndexFunc(e.Deliveries, func(d store.Delivery) bool { return d.Route == route }); i >= 0 {
-			d = delivery(e.Deliveries[i])
+			row := e.Deliveries[i]
+			d.State, d.Attempts, d.Due, d.Err = states[row.State], row.Attempts, row.Due, withRefusals(row.Err, route, e)
 		} else if slices.ContainsFunc(e.History, func(s Step) bool { return s.What == stepDiscarded && s.Route == route }) {
 			d.State = Discarded
 		}
-		s.Deliveries = append(s.Deliveries, d)
+		all = append(all, d)
 	}
-	return s, nil
+	return all
 }
 
 // Retry sends an event now along each route on which it has not finished, with all its attempts anew.
@@ -139,30 +145,6 @@ func (b *Bus) intervene(ctx context.Context, id, what string, change func(contex
 		}
 		return err
 	})
-}
-
-// Parked yields the parked deliveries, oldest first. It reads them a page at a time, and ends at an error.
-func (b *Bus) Parked(ctx context.Context) iter.Seq2[Delivery, error] {
-	return func(yield func(Delivery, error) bool) {
-		if b.config.Store == nil {
-			yield(Delivery{}, errNoStore)
-			return
-		}
-		for above := int64(0); ; {
-			page, err := b.config.Store.Parked(ctx, above, 500)
-			if err != nil {
-				yield(Delivery{}, err)
-			}
-			if err != nil || len(page) == 0 {
-				return
-			}
-			for _, d := range page {
-				if above = d.Seq; !yield(delivery(d), nil) {
-					return
-				}
-			}
-		}
-	}
 }
 
 // Backlog is the deliveries of one route that have not finished.

@@ -38,6 +38,11 @@ func header(headers message.Headers, name string) string {
 	return string(value)
 }
 
+// identify reads the attributes that a log line has.
+func identify(headers message.Headers) Attributes {
+	return Attributes{ID: header(headers, headerID), Type: header(headers, headerType), ProcessID: header(headers, headerProcess)}
+}
+
 // encode returns the payload's bytes.
 func (p *Publication) encode(ctx context.Context) ([]byte, error) {
 	f, err := p.kind.formatFor(p.kind.format)

@@ -1,6 +1,7 @@
 package memstore
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -70,6 +71,22 @@ func (s *Store) Load(ctx context.Context, ids ...string) (entries []store.Entry,
 		}
 	})
 	return entries, err
+}
+
+// List implements [store.Log].
+func (s *Store) List(ctx context.Context, f store.Filter, limit int) (found []store.Position, err error) {
+	compare := func(a, b store.Position) int { return cmp.Or(a.Stored.Compare(b.Stored), cmp.Compare(a.ID, b.ID)) }
+	f.After.Stored = rounded(f.After.Stored)
+	err = s.do(ctx, func() {
+		for _, e := range s.events {
+			at := store.Position{Stored: e.Stored, ID: e.ID}
+			if (f.Type == "" || e.Type == f.Type) && (f.Key == "" || e.Key == f.Key) &&
+				compare(at, f.After) > 0 && (f.Before.IsZero() || e.Stored.Before(rounded(f.Before))) {
+				found = append(found, at)
+			}
+		}
+	})
+	return first(found, limit, compare), err
 }
 
 // Versions implements [store.Log].

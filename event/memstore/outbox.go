@@ -65,12 +65,12 @@ func (s *Store) Due(ctx context.Context, route string, now time.Time, limit int)
 	return due, err
 }
 
-// Parked implements [store.Outbox].
-func (s *Store) Parked(ctx context.Context, above int64, limit int) (parked []store.Delivery, err error) {
+// Deliveries implements [store.Outbox].
+func (s *Store) Deliveries(ctx context.Context, state store.State, above int64, limit int) (found []store.Delivery, err error) {
 	err = s.do(ctx, func() {
-		parked = s.find(limit, func(d store.Delivery) bool { return d.State == store.Parked && d.Seq > above })
+		found = s.find(limit, func(d store.Delivery) bool { return d.State == state && d.Seq > above })
 	})
-	return parked, err
+	return found, err
 }
 
 // Move implements [store.Outbox].

@@ -100,6 +100,23 @@ func (s *Store) Load(ctx context.Context, ids ...string) ([]store.Entry, error) 
 	return entries, nil
 }
 
+// List implements [store.Log]. It walks the index of the clean-up, since one of types or keys would slow every Append.
+func (s *Store) List(ctx context.Context, f store.Filter, limit int) ([]store.Position, error) {
+	after := f.After.Stored.UnixMilli()
+	query := "SELECT stored_at, id FROM braid_events {index by_age} WHERE stored_at >= ? AND (stored_at > ? OR id > ?)"
+	args := []any{after, after, f.After.ID}
+	and := func(wanted bool, test string, arg any) {
+		if wanted {
+			query, args = query+" AND "+test, append(args, arg)
+		}
+	}
+	and(!f.Before.IsZero(), "stored_at < ?", f.Before.UnixMilli())
+	and(f.Type != "", "event_type = ?", f.Type)
+	and(f.Key != "", "event_key = ?", f.Key)
+	fields := func(p *store.Position) []any { return []any{instant{&p.Stored}, &p.ID} }
+	return collect(ctx, s, fields, s.sql(query+" ORDER BY stored_at, id LIMIT ?", append(args, limit)...))
+}
+
 // Versions implements [store.Log].
 func (s *Store) Versions(ctx context.Context, key string, above int64, limit int) ([]store.Event, error) {
 	return collect(ctx, s, eventFields, s.sql("SELECT "+eventColumns+` FROM braid_events {index by_version}

@@ -3,6 +3,7 @@ package sqlstore
 import (
 	"context"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/braid-go/braid/event/store"
@@ -57,10 +58,10 @@ func (s *Store) Due(ctx context.Context, route string, now time.Time, limit int)
 	return due, err
 }
 
-// Parked implements [store.Outbox].
-func (s *Store) Parked(ctx context.Context, above int64, limit int) ([]store.Delivery, error) {
+// Deliveries implements [store.Outbox].
+func (s *Store) Deliveries(ctx context.Context, state store.State, above int64, limit int) ([]store.Delivery, error) {
 	return collect(ctx, s, deliveryFields,
-		s.sql(selectDeliveries+" {index by_state} WHERE state = 3 AND seq > ? ORDER BY seq LIMIT ?", above, limit))
+		s.sql(selectDeliveries+" {index by_state} WHERE state = "+strconv.Itoa(int(state))+" AND seq > ? ORDER BY seq LIMIT ?", above, limit))
 }
 
 // Move implements [store.Outbox].

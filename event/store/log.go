@@ -40,6 +40,21 @@ type Entry struct {
 	History []Step
 }
 
+// Position is an event's place in the order of [Log.List]: by Stored, and then by ID.
+type Position struct {
+	Stored time.Time
+	ID     string
+}
+
+// Filter selects events. A field that is zero selects all.
+type Filter struct {
+	Type, Key string
+	// After selects the events at later positions.
+	After Position
+	// Before selects the events that were stored in an earlier millisecond.
+	Before time.Time
+}
+
 // Log is the events and their history.
 type Log interface {
 	// LockKey locks a key until the transaction ends, adds step to its version, and returns
@@ -54,6 +69,8 @@ type Log interface {
 	Append(ctx context.Context, e Event) error
 	// Load returns the entries of those events that exist, in any order.
 	Load(ctx context.Context, ids ...string) ([]Entry, error)
+	// List returns the positions of the first limit events that a filter selects, in order.
+	List(ctx context.Context, f Filter, limit int) ([]Position, error)
 	// Versions returns up to limit events of a key above a version, lowest first.
 	Versions(ctx context.Context, key string, above int64, limit int) ([]Event, error)
 	// Note adds to the history of events.

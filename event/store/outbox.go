@@ -67,8 +67,8 @@ type Outbox interface {
 	Pending(ctx context.Context, route string, limit int, yield func(Parcel) bool) error
 	// Due returns up to limit retrying or awaiting deliveries of a route that are due at now.
 	Due(ctx context.Context, route string, now time.Time, limit int) ([]Delivery, error)
-	// Parked returns up to limit parked deliveries above a Seq, in the order of their Seq.
-	Parked(ctx context.Context, above int64, limit int) ([]Delivery, error)
+	// Deliveries returns the first limit deliveries in a state above a Seq, in the order of their Seq.
+	Deliveries(ctx context.Context, state State, above int64, limit int) ([]Delivery, error)
 	// Move sets the progress of those deliveries that still have the State and the
 	// Attempts of from, and returns how many that is.
 	Move(ctx context.Context, from, to Progress, seqs ...int64) (int, error)

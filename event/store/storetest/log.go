@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/braid-go/braid/event/store"
 )
@@ -183,4 +184,29 @@ func (s suite) note() {
 	}
 	s.Equal(steps, history)
 	s.Len(s.entry("b").History, 1)
+}
+
+func (s suite) list() {
+	stored := func(id, kind, key string, seconds int) store.Event {
+		e := event(id, key)
+		e.Type, e.Stored = kind, at(seconds)
+		return e
+	}
+	s.add(stored("z", "x", "k", 0), stored("b", "y", "k", 1), stored("B", "x", "K", 1), stored("c", "X", "", 1), stored("a", "x", "k", 2))
+	ids := func(f store.Filter, limit int) (ids string) {
+		for _, p := range try(s.List(s.ctx, f, limit)).in(s) {
+			s.Equal(normal(s.entry(p.ID).Stored), normal(p.Stored))
+			ids += p.ID
+		}
+		return ids
+	}
+	s.Equal("zBbca", ids(store.Filter{}, 10))
+	s.Equal("zB", ids(store.Filter{}, 2))
+	s.Equal("zBa", ids(store.Filter{Type: "x"}, 10))
+	s.Equal("zba", ids(store.Filter{Key: "k"}, 10))
+	s.Equal("za", ids(store.Filter{Type: "x", Key: "k"}, 2))
+	s.Equal("ca", ids(store.Filter{After: store.Position{Stored: at(1), ID: "b"}}, 10))
+	s.Equal("Bbc", ids(store.Filter{After: store.Position{Stored: at(1)}, Before: at(2)}, 10))
+	s.Equal("Bbc", ids(store.Filter{After: store.Position{Stored: at(1).Add(time.Microsecond)}, Before: at(2).Add(time.Microsecond)}, 10))
+	s.Empty(ids(store.Filter{Type: "x "}, 10))
 }

@@ -69,7 +69,7 @@ func (s suite) move() {
 	s.Zero(s.entry("a").Deliveries[0].Progress)
 }
 
-func (s suite) dueAndParked() {
+func (s suite) dueAndDeliveries() {
 	for _, id := range []string{"pending", "retrying", "awaiting", "later", "parked"} {
 		s.add(event(id, "", "r"))
 	}
@@ -89,9 +89,12 @@ func (s suite) dueAndParked() {
 	s.Empty(ids(s.Due(s.ctx, "r", at(0), 10)))
 	s.ElementsMatch([]string{"retrying", "awaiting"}, ids(s.Due(s.ctx, "r", at(2), 10)))
 	s.Len(ids(s.Due(s.ctx, "r", at(9), 2)), 2)
-	s.Equal([]string{"parked", "parked too"}, ids(s.Parked(s.ctx, 0, 10)))
-	s.Equal([]string{"parked"}, ids(s.Parked(s.ctx, 0, 1)))
-	s.Equal([]string{"parked too"}, ids(s.Parked(s.ctx, s.seq("parked"), 10)))
+	s.Equal([]string{"parked", "parked too"}, ids(s.Deliveries(s.ctx, store.Parked, 0, 10)))
+	s.Equal([]string{"parked"}, ids(s.Deliveries(s.ctx, store.Parked, 0, 1)))
+	s.Equal([]string{"parked too"}, ids(s.Deliveries(s.ctx, store.Parked, s.seq("parked"), 10)))
+	s.Equal([]string{"pending"}, ids(s.Deliveries(s.ctx, store.Pending, 0, 10)))
+	s.Equal([]string{"retrying", "later", "elsewhere"}, ids(s.Deliveries(s.ctx, store.Retrying, 0, 10)))
+	s.Equal([]string{"awaiting"}, ids(s.Deliveries(s.ctx, store.Awaiting, 0, 10)))
 }
 
 func (s suite) finish() {
