@@ -5,13 +5,13 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"sync/atomic"
 	"time"
 
 	"github.com/braid-go/braid/codec"
 	"github.com/braid-go/braid/connector"
 	"github.com/braid-go/braid/internal/platform/broker"
 	"github.com/braid-go/braid/internal/platform/envelope"
+	"github.com/braid-go/braid/internal/platform/solo"
 	"github.com/braid-go/braid/internal/platform/web"
 	"github.com/braid-go/braid/message"
 	"github.com/braid-go/braid/pipeline"
@@ -20,21 +20,25 @@ import (
 
 // Service writes events to the raw topic.
 type Service struct {
+	*solo.Service
 	cluster  *broker.Cluster
 	inlet    topology.Inlet[[]byte]
-	topology *topology.Topology
-	log      *slog.Logger
 	patience time.Duration
-	running  atomic.Pointer[pipeline.Pipeline]
 }
 
 // New returns a service. It does no I/O.
 func New(cluster *broker.Cluster, log *slog.Logger) (*Service, error) {
+	return newService(cluster, log, broker.ConfirmTimeout)
+}
+
+func newService(cluster *broker.Cluster, log *slog.Logger, patience time.Duration) (*Service, error) {
 	events := topology.NewChannel[[]byte]("events")
-	s := &Service{cluster: cluster, inlet: topology.NewInlet("accept", events), log: log, patience: broker.ConfirmTimeout}
-	var err error
-	s.topology, err = topology.New(s.inlet, topology.Write("write", events, codec.Bytes(), creating{cluster.Sink(envelope.RawTopic), cluster}))
-	return s, err
+	inlet := topology.NewInlet("accept", events)
+	t, err := topology.New(inlet, topology.Write("write", events, codec.Bytes(), creating{cluster.Sink(envelope.RawTopic), cluster}))
+	if err != nil {
+		return nil, err
+	}
+	return &Service{solo.New("ingest", t, pipeline.Config{Logger: log, DrainTimeout: patience}), cluster, inlet, patience}, nil
 }
 
 // Register adds the REST operations and the gRPC service.
@@ -54,29 +58,6 @@ func (c creating) Open(ctx context.Context, host connector.Host) (connector.Writ
 		return nil, err
 	}
 	return c.Sink.Open(ctx, host)
-}
-
-// Run takes events until ctx is done.
-func (s *Service) Run(ctx context.Context) error {
-	p := pipeline.Start(ctx, s.topology, pipeline.Config{Logger: s.log, DrainTimeout: s.patience})
-	s.running.Store(p)
-	return p.Wait()
-}
-
-// Health says whether events can be taken.
-func (s *Service) Health() pipeline.Health {
-	if p := s.running.Load(); p != nil {
-		return p.Health()
-	}
-	return pipeline.Health{Live: true, Reason: "starting"}
-}
-
-// Pipelines returns the one pipeline, once it runs.
-func (s *Service) Pipelines() map[string]*pipeline.Pipeline {
-	if p := s.running.Load(); p != nil {
-		return map[string]*pipeline.Pipeline{"ingest": p}
-	}
-	return nil
 }
 
 // publish returns when the broker has confirmed every event.

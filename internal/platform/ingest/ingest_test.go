@@ -44,9 +44,8 @@ func newRig(tb testing.TB, patience time.Duration) rig {
 }
 
 func start(tb testing.TB, cluster *broker.Cluster, patience time.Duration) *Service {
-	s, err := New(cluster, platformtest.Logger(tb))
+	s, err := newService(cluster, platformtest.Logger(tb), patience)
 	require.NoError(tb, err)
-	s.patience = patience
 	ctx, stop := context.WithCancel(context.WithoutCancel(tb.Context()))
 	var running sync.WaitGroup
 	running.Go(func() { _ = s.Run(ctx) }) // A test that has broken the link leaves events that cannot drain.
