@@ -8,7 +8,7 @@ import (
 
 // Register adds the operations on stored events and dead letters.
 func (a *Archive) Register(api *web.API) {
-	web.Handle(api, web.Operation{Route: "GET /api/events", ID: "searchEvents", Summary: "Search the stored events"}, a.search)
+	web.Handle(api, web.Operation{Route: "GET /api/events", ID: "searchEvents", Summary: "Search the stored events", Large: true}, a.search)
 
 	web.Handle(api, web.Operation{Route: "GET /api/events/{id}", ID: "getEvent", Summary: "Read a stored event, with its outcome in each pipeline"},
 		func(ctx context.Context, in *struct {
@@ -28,7 +28,7 @@ func (a *Archive) Register(api *web.API) {
 		func(ctx context.Context, _ *web.Nothing) (EventStats, error) { return a.Stats(ctx) })
 
 	web.Handle(api, web.Operation{
-		Route: "GET /api/pipelines/{name}/dead-letters", ID: "listDeadLetters", Summary: "List a pipeline's dead letters, newest first",
+		Route: "GET /api/pipelines/{name}/dead-letters", ID: "listDeadLetters", Summary: "List a pipeline's dead letters, newest first", Large: true,
 	}, a.searchLetters)
 
 	web.Handle(api, web.Operation{

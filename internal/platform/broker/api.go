@@ -24,7 +24,7 @@ func (c *Cluster) Register(api *web.API) {
 			return c.createTopic(ctx, in.Body)
 		})
 
-	web.Handle(api, web.Operation{Route: "GET /api/topics/{topic}/sample", ID: "sampleTopic", Summary: "Read a topic's latest JSON records, oldest first"},
+	web.Handle(api, web.Operation{Route: "GET /api/topics/{topic}/sample", ID: "sampleTopic", Summary: "Read a topic's latest JSON records, oldest first", Large: true},
 		func(ctx context.Context, in *struct {
 			Topic string `path:"topic"`
 			Count int    `query:"count" default:"5" minimum:"1" maximum:"100"`
@@ -33,7 +33,7 @@ func (c *Cluster) Register(api *web.API) {
 			return c.sampleExisting(ctx, in.Topic, in.Count)
 		})
 
-	web.Handle(api, web.Operation{Route: "GET /api/topics/{topic}/schema", ID: "discoverSchema", Summary: "Discover the fields of a topic's latest payloads"},
+	web.Handle(api, web.Operation{Route: "GET /api/topics/{topic}/schema", ID: "discoverSchema", Summary: "Discover the fields of a topic's latest payloads", Large: true},
 		func(ctx context.Context, in *struct {
 			Topic    string   `path:"topic"`
 			Envelope bool     `query:"envelope" default:"true" doc:"Look inside the records that have an envelope"`

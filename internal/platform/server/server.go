@@ -20,8 +20,11 @@ import (
 	"github.com/braid-go/braid/pipeline"
 )
 
-// shutdownTimeout is how long a stop waits for the requests in progress.
-const shutdownTimeout = 15 * time.Second
+const (
+	// shutdownTimeout is how long a stop waits for the requests in progress.
+	shutdownTimeout = 15 * time.Second
+	maxConnections  = 2048
+)
 
 // Server is an instance of the platform.
 type Server struct {
@@ -138,6 +141,7 @@ func (s *Server) Run(ctx context.Context) error {
 		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
 		ErrorLog: slog.NewLogLogger(s.config.Logger.Handler(), slog.LevelDebug),
 	}
+	web.LimitConnections(front, maxConnections)
 	work, stopWork := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopWork()
 	group, ctx := errgroup.WithContext(ctx)

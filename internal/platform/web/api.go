@@ -14,6 +14,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/braid-go/braid/ack"
 	"github.com/braid-go/braid/pipeline"
@@ -30,6 +31,8 @@ type API struct {
 	Mux  *http.ServeMux
 	huma huma.API
 	log  *slog.Logger
+	// large has the places of the operations with large answers.
+	large *semaphore.Weighted
 }
 
 func init() {
@@ -52,7 +55,7 @@ func NewAPI(version string, log *slog.Logger) *API {
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
 	config.Components.Schemas = huma.NewMapRegistry("#/components/schemas/", schemaName)
 	config.Security = []map[string][]string{{"token": {}}, {}}
-	a := &API{Mux: http.NewServeMux(), log: log}
+	a := &API{Mux: http.NewServeMux(), log: log, large: semaphore.NewWeighted(maxLarge)}
 	a.huma = humago.New(a.Mux, config)
 	a.serveDocs()
 	a.Mux.HandleFunc(anyOperation, a.unknown)
@@ -105,6 +108,8 @@ type Operation struct {
 	Body any
 	// MaxBytes limits the body. The default is 1 MiB.
 	MaxBytes int64
+	// Large marks an operation that can hold tens of MiB. Only a few run at once.
+	Large bool
 }
 
 func (op Operation) declaration() huma.Operation {
@@ -128,6 +133,9 @@ type Nothing struct{}
 // [Problem] is the answer, one that is unavailable gives 503, and any other gives 500.
 func Handle[In, Out any](a *API, op Operation, handler func(context.Context, *In) (Out, error)) {
 	o := op.declaration()
+	if op.Large {
+		o.Middlewares = huma.Middlewares{a.takeTurn}
+	}
 	call := func(ctx context.Context, in *In) (Out, error) {
 		out, err := handler(ctx, in)
 		return out, a.problem(ctx, op.ID, err)

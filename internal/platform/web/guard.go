@@ -18,6 +18,7 @@ import (
 )
 
 const (
+	healthPath  = "/api/health"
 	minToken    = 16
 	bodyTimeout = 30 * time.Second
 	// policy lets a page load nothing from other hosts, and run no script that a payload could have written.
@@ -94,16 +95,16 @@ func IsGRPC(r *http.Request) bool {
 	return strings.TrimSuffix(r.Header.Get("Content-Type"), "+proto") == "application/grpc"
 }
 
-// refuse answers 401 or 403 in the protocol of the request.
+// refuse answers 401, 403 or 503 in the protocol of the request.
 func refuse(w http.ResponseWriter, r *http.Request, status int, detail string) {
 	if !IsGRPC(r) {
 		WriteProblem(w, status, detail)
 		return
 	}
-	code := connect.CodePermissionDenied
-	if status == http.StatusUnauthorized {
-		code = connect.CodeUnauthenticated
-	}
+	code := map[int]connect.Code{
+		http.StatusUnauthorized: connect.CodeUnauthenticated, http.StatusForbidden: connect.CodePermissionDenied,
+		http.StatusServiceUnavailable: connect.CodeUnavailable,
+	}[status]
 	_ = connect.NewErrorWriter().Write(w, r, connect.NewError(code, errors.New(detail))) // The client may have gone.
 }
 
@@ -118,7 +119,7 @@ func (g Guard) knows(host string) bool {
 func isPublic(r *http.Request) bool {
 	p := r.URL.Path
 	return (r.Method == http.MethodGet || r.Method == http.MethodHead) && isPlain(r.URL) &&
-		(p == "/api/health" || p != "/metrics" && !strings.HasPrefix(p, "/api/"))
+		(p == healthPath || p != "/metrics" && !strings.HasPrefix(p, "/api/"))
 }
 
 func isIngest(r *http.Request) bool {
