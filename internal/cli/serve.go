@@ -73,6 +73,7 @@ func serveCommand() *cobra.Command {
 	flags.StringSliceVar(&f.Roles, "roles", nil, "this instance's `roles`, of "+strings.Join(server.Roles, ", ")+" (default: all)")
 	flags.Int32Var(&f.Kafka.Partitions, "partitions", 0, "the `number` of partitions of a new topic (default: 1 if embedded, else 6)")
 	flags.Var(&f.retention, "retention", "how long the archive keeps an event, such as 30d (default: for ever)")
+	flags.StringSliceVar(&f.ArchiveTopics, "archive.topics", nil, "further `topics` to archive, beside events.raw and those of the pipelines")
 	flags.StringSliceVar(&f.Guard.Hosts, "hosts", nil, "the DNS `names` by which clients reach this server")
 	flags.StringVar(&f.tokenFile, "token-file", "", "a `file` with the token (default: $BRAID_TOKEN)")
 	flags.StringVar(&f.ingestTokenFile, "ingest-token-file", "", "a `file` with the ingest token (default: $BRAID_INGEST_TOKEN)")
@@ -101,6 +102,9 @@ func (f *serveFlags) complete() (err error) {
 	f.Retention, f.Version = time.Duration(f.retention), version()
 	for i, role := range f.Roles {
 		f.Roles[i] = strings.ToLower(strings.TrimSpace(role))
+	}
+	for i, topic := range f.ArchiveTopics {
+		f.ArchiveTopics[i] = strings.TrimSpace(topic)
 	}
 	f.kafka.brokersFlag = "--brokers"
 	endpoint, err := f.kafka.endpoint()

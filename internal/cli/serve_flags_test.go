@@ -33,6 +33,7 @@ func TestMistakesInTheSettingsOfServeGetOneLine(t *testing.T) {
 		{"BRAID_PARTITIONS", "-1", "must not be negative"},
 		{"BRAID_RETENTION", "soon", "BRAID_RETENTION"},
 		{"BRAID_ROLES", "Ingest, Runer", `no role "runer"`},
+		{"BRAID_ARCHIVE_TOPICS", "a, b/c", `--archive.topics: "b/c" is not a topic name`},
 		{"BRAID_TOKEN", "short", "16"},
 		{"BRAID_TOKEN_FILE", "missing", "--token-file"},
 		{"BRAID_TLS_CERT", "missing", "--tls-key"},

@@ -31,12 +31,14 @@ type Archive struct {
 	db       *database.DB
 	cluster  *broker.Cluster
 	versions func(context.Context) ([]Version, error)
+	further  []string
 }
 
-// Open brings the archive's tables up to date. versions returns every version of every pipeline.
-func Open(ctx context.Context, db *database.DB, cluster *broker.Cluster, versions func(context.Context) ([]Version, error)) (*Archive, error) {
+// Open brings the archive's tables up to date. versions returns every version of every pipeline,
+// and further are the topics to read beside theirs and the raw one.
+func Open(ctx context.Context, db *database.DB, cluster *broker.Cluster, versions func(context.Context) ([]Version, error), further ...string) (*Archive, error) {
 	if err := db.Migrate(ctx, "archive", migrations); err != nil {
 		return nil, fmt.Errorf("open the archive: %w", err)
 	}
-	return &Archive{db, cluster, versions}, nil
+	return &Archive{db, cluster, versions, further}, nil
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/braid-go/braid/internal/platform/envelope"
 )
 
-// group is the consumer group of all instances.
-const group = "braid-archive"
+// Group is the consumer group of all instances.
+const Group = "braid-archive"
 
 // routes is what the deployed pipelines say about topics.
 type routes struct {
@@ -27,10 +27,10 @@ type route struct{ pipeline, topic string }
 
 func (a *Archive) routes(ctx context.Context) (*routes, error) {
 	versions, err := a.versions(ctx)
-	return newRoutes(versions), err
+	return newRoutes(versions, a.further), err
 }
 
-func newRoutes(versions []Version) *routes {
+func newRoutes(versions []Version, further []string) *routes {
 	r := &routes{bare: map[string]bool{envelope.RawTopic: false}, inputs: map[route]bool{}, outputs: map[route]bool{}}
 	for _, v := range versions {
 		if v.Draft {
@@ -47,7 +47,7 @@ func newRoutes(versions []Version) *routes {
 			agree(r.outputs, route{v.Name, v.ErrorHandling.DeadLetterTopic}, false)
 		}
 	}
-	r.topics = slices.Collect(maps.Keys(r.bare))
+	r.topics = slices.AppendSeq(slices.Clone(further), maps.Keys(r.bare))
 	for to := range r.outputs {
 		r.topics = append(r.topics, to.topic)
 	}
@@ -68,5 +68,5 @@ func (a *Archive) Lag(ctx context.Context) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	return a.cluster.Lag(ctx, group, r.topics...)
+	return a.cluster.Lag(ctx, Group, r.topics...)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/braid-go/braid/codec"
 	"github.com/braid-go/braid/internal/platform/envelope"
+	"github.com/braid-go/braid/internal/platform/solo"
 	"github.com/braid-go/braid/internal/syncx"
 	"github.com/braid-go/braid/internal/tick"
 	"github.com/braid-go/braid/message"
@@ -49,8 +50,7 @@ func (a *Archive) Service(retention time.Duration, log *slog.Logger) *Service {
 // Run stores records until ctx is done, and then drains. It waits out any failure, and skips no record.
 func (s *Service) Run(ctx context.Context) error {
 	defer s.stop()
-	// The chore ends with ctx, not at the deadline of a drain: it has nothing to finish.
-	t, err := topology.New(tick.Chore("follow", tick.Every(0, followInterval), func(context.Context) error {
+	return solo.Chore("follow", tick.Every(0, followInterval), func(ctx context.Context) error {
 		trouble := ""
 		if err := s.follow(ctx); err != nil && ctx.Err() == nil {
 			trouble = err.Error()
@@ -59,11 +59,7 @@ func (s *Service) Run(ctx context.Context) error {
 			s.log.Warn("the archive cannot follow the pipelines", "error", trouble)
 		}
 		return nil
-	})...)
-	if err != nil {
-		return err
-	}
-	return pipeline.Start(ctx, t, pipeline.Config{Logger: s.log}).Wait()
+	}, s.log).Run(ctx)
 }
 
 // follow starts the pipeline anew if it has failed, or if there are other topics to read.
@@ -143,7 +139,7 @@ func (s *Service) stop() {
 func (s *Service) topology(topics []string) (*topology.Topology, error) {
 	records := topology.NewChannel[[]byte]("records")
 	stages := []topology.AnyStage{
-		topology.Read("read", s.archive.cluster.Source(group, topics...), codec.Bytes(), records),
+		topology.Read("read", s.archive.cluster.Source(Group, topics...), codec.Bytes(), records),
 		topology.ConsumeBatch("store", records, batching, s.store).Retry(topology.Backoff{}),
 	}
 	if s.retention > 0 {

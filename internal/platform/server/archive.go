@@ -16,7 +16,7 @@ func (s *Server) openArchive(ctx context.Context, pipelines *catalog.Catalog) er
 			known = append(known, archive.Version{Definition: v.Definition, Draft: v.State == catalog.Draft, Incarnation: v.Incarnation})
 		}
 		return known, err
-	})
+	}, s.config.ArchiveTopics...)
 	if err != nil {
 		return err
 	}

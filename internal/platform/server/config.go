@@ -47,6 +47,8 @@ type Config struct {
 	Database string
 	// Retention is how long the archive keeps an event. Zero keeps all.
 	Retention time.Duration
+	// ArchiveTopics are those that the archive reads beside the raw topic and the pipelines'.
+	ArchiveTopics []string
 	// Demo adds sample pipelines and traffic.
 	Demo bool
 	// Detect is the settings of the detectors.
@@ -73,6 +75,11 @@ func (c Config) check() error {
 	for _, role := range c.Roles {
 		if !slices.Contains(Roles, role) {
 			return fmt.Errorf("there is no role %q: choose from %s", role, strings.Join(Roles, ", "))
+		}
+	}
+	for _, topic := range c.ArchiveTopics {
+		if err := broker.CheckTopic(topic); err != nil {
+			return fmt.Errorf("--archive.topics: %w", err)
 		}
 	}
 	host, _, err := net.SplitHostPort(c.KafkaListen)

@@ -154,3 +154,13 @@ func TestHiddenValuesAreInNoOutputErrorOrLog(t *testing.T) {
 	in.stop()
 	assert.NotContains(t, strings.Join(shown, "\n")+in.log.String(), secret)
 }
+
+func TestTheArchiveReadsFurtherTopicsOnceTheyExist(t *testing.T) {
+	t.Parallel()
+	in := start(t, server.Config{ArchiveTopics: []string{"mine", "never", envelope.RawTopic}})
+	in.expect(http.StatusOK, "POST /api/topics", `{"name":"mine"}`)
+	in.kafka.Produce("mine", kafkatest.Records(`{"n":1}`, `{"id":"e","type":"t","payload":{"n":2}}`)...)
+	assert.Equal(t, "mine", in.awaitOutcomes("rec_mine_0_0", 0).Source)
+	assert.JSONEq(t, `{"n":2}`, string(in.awaitOutcomes("e", 0).Payload))
+	assert.EqualValues(t, 2, in.status().Counts["events"])
+}
