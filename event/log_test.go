@@ -31,7 +31,7 @@ func TestFailedSendNamesItsEvent(t *testing.T) {
 		r.publish(placed{Pad: "secret"}, event.WithID("good"), event.WithProcessID("q"))
 		pass(time.Minute)
 
-		assert.Equal(t, `{"n":0,"pad":"secret"}`, string(out.all()[0].Value))
+		assert.JSONEq(t, `{"n":0,"pad":"secret"}`, string(out.all()[0].Value))
 		assert.Regexp(t, `deliver:out event=placed event_id=bad process_id=p .* error=boom`, lines.String())
 		assert.Regexp(t, `deliver:out event=placed event_id=good process_id=q .* outcome=succeeded`, lines.String())
 		for _, want := range []string{
