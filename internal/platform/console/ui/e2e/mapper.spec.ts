@@ -107,6 +107,9 @@ test("errors are shown on their field, and a pasted payload is tested", async ({
 test("200 fields are scrolled and filtered, and the page fits the window", async ({ page, braid }) => {
   await braid.send("reading", wide);
   await open(page, braid);
+  await expect(page.getByText("200 fields")).toBeVisible();
+  await group(page, "Source fields").hover();
+  await page.mouse.wheel(0, 10_000);
   await source(page, "measurement_200").dragTo(group(page, "Destination fields"));
   await page.getByLabel("Filter source fields").fill("_137");
   await expect(page.getByText("1 of 200 fields")).toBeVisible();

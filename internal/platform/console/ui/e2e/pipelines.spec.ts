@@ -74,7 +74,7 @@ test("a server that does not answer can be tried again", async ({ page }) => {
 });
 
 test.describe("with a token", () => {
-  const token = "a-token-for-this-test";
+  const token = "a-token-for-this-tëst-€";
   test.use({ serverOptions: { token } });
 
   test("it is asked for until it is right, and kept over a reload", async ({ page, braid }) => {

@@ -41,7 +41,7 @@ export async function startServer({ args = [], token = "" }: ServerOptions): Pro
     exited.then(() => reject(new Error(`braid serve has ended:\n${log}`)), reject);
   });
   const call: Server["call"] = async (method, path, body) => {
-    const headers = { "Content-Type": "application/json", Authorization: `Bearer ${token}` };
+    const headers = { "Content-Type": "application/json", Authorization: `Bearer ${Buffer.from(token).toString("latin1")}` };
     const response = await fetch(url + path, { method, headers, body: body === undefined ? body : asText(body) });
     const text = await response.text();
     if (!response.ok) throw new Error(`${method} ${path}: ${response.status} ${text}`);

@@ -1,4 +1,4 @@
-import type { Page } from "@playwright/test";
+import type { Page, Route } from "@playwright/test";
 import { expect } from "./fixture";
 import type { Server } from "./server";
 
@@ -40,3 +40,11 @@ export async function expectOutput(page: Page, json: string) {
 
 /** A payload of 200 fields. */
 export const wide = Object.fromEntries(Array.from({ length: 200 }, (_, i) => [`measurement_${i + 1}`, i + 1]));
+
+/** Holds the next request to a URL, for the test to answer. */
+export async function hold(page: Page, url: string) {
+  let take: (route: Route) => void;
+  const request = new Promise<Route>((resolve) => (take = resolve));
+  await page.route(url, (route) => take(route), { times: 1 });
+  return { request };
+}

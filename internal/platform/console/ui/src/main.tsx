@@ -8,8 +8,12 @@ import { createHashRouter, RouterProvider } from "react-router";
 import { routes } from "./routes";
 
 // A server on this machine answers also when the browser is offline.
+// Structural sharing copies objects, which would lose the order of a payload's keys, and one named __proto__.
 const queries = new QueryClient({
-  defaultOptions: { queries: { retry: false, networkMode: "always" }, mutations: { networkMode: "always" } },
+  defaultOptions: {
+    queries: { retry: false, structuralSharing: false, networkMode: "always" },
+    mutations: { networkMode: "always" },
+  },
 });
 const router = createHashRouter(routes);
 

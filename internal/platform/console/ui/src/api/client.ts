@@ -1,3 +1,4 @@
+import type { QueryFunctionContext } from "@tanstack/react-query";
 import { parseJson, stringifyJson } from "./json";
 import { token } from "./token";
 
@@ -32,7 +33,17 @@ interface Options {
   query?: Query;
   body?: unknown;
   signal?: AbortSignal;
+  /** The server may take any time to answer. */
+  lengthy?: boolean;
+  /** An earlier result, which is returned in place of an equal one. */
+  known?: unknown;
 }
+
+/** How long the server may take to begin an answer. */
+const patienceSeconds = 30;
+
+/** The text that each result was read from. */
+const texts = new WeakMap<object, string>();
 
 function search(query: Query): string {
   const given = Object.entries(query).map(([name, value]) => [name, String(value ?? "")]);
@@ -40,27 +51,52 @@ function search(query: Query): string {
   return text && `?${text}`;
 }
 
-async function refusal(response: Response): Promise<ApiError> {
-  const problem = (await response.json().catch(() => ({}))) as Problem;
-  return new ApiError(response.status, problem.detail ?? `The server answered ${response.status}.`, problem.errors);
+function refusal(status: number, text: string): ApiError {
+  let problem: Problem = {};
+  try {
+    problem = { ...(JSON.parse(text) as Problem) };
+  } catch {
+    // A proxy answers in its own way.
+  }
+  const { detail = `The server answered ${status}.`, errors = [] } = problem;
+  const causes = errors
+    .filter(({ message = "" }) => !detail.includes(message))
+    .map(({ location, message }) => [location?.replace(/^(query|path|body)\./, ""), message].filter(Boolean).join(": "));
+  return new ApiError(status, causes.length > 0 ? `${detail} (${causes.join("; ")})` : detail, errors);
 }
 
-async function request<T>(method: string, path: string, { query = {}, body, signal }: Options = {}): Promise<T> {
+async function exchange(url: string, init: RequestInit, { signal, lengthy }: Options) {
+  const late = new AbortController();
+  const timer = lengthy ? undefined : setTimeout(() => late.abort(), patienceSeconds * 1000);
+  try {
+    const signals = signal ? [signal, late.signal] : [late.signal];
+    const response = await fetch(url, { ...init, signal: AbortSignal.any(signals) }).finally(() => clearTimeout(timer));
+    return { response, text: await response.text() };
+  } catch (error) {
+    if (signal?.aborted) throw error;
+    const what = late.signal.aborted ? `has not answered in ${patienceSeconds} s` : "does not answer";
+    throw new ApiError(0, `The server ${what}. Check that braid serve is running.`);
+  }
+}
+
+async function request<T>(method: string, path: string, options: Options = {}): Promise<T> {
+  const { query = {}, body, known } = options;
   const sent = token.get();
-  const headers = new Headers(sent ? { Authorization: `Bearer ${sent}` } : {});
+  // A header is bytes, and the server compares those of UTF-8.
+  const headers = new Headers(sent ? { Authorization: `Bearer ${String.fromCharCode(...new TextEncoder().encode(sent))}` } : {});
   if (body !== undefined) headers.set("Content-Type", "application/json");
-  const init = { method, headers, signal, body: body === undefined ? body : stringifyJson(body) };
-  const response = await fetch(`/api${path}${search(query)}`, init).catch((error: unknown) => {
-    throw signal?.aborted ? error : new ApiError(0, "The server does not answer. Check that braid serve is running.");
-  });
+  const init = { method, headers, body: body === undefined ? body : stringifyJson(body) };
+  const { response, text } = await exchange(`/api${path}${search(query)}`, init, options);
   if (!response.ok) {
-    const error = await refusal(response);
+    const error = refusal(response.status, text);
     const denied = error.status === 401 || (error.status === 403 && error.message.includes("ingest token"));
     if (denied && sent === token.get()) token.ask();
     throw error;
   }
-  const text = await response.text();
-  return (text ? parseJson(text) : undefined) as T;
+  if (known instanceof Object && texts.get(known) === text) return known as T;
+  const result = text ? parseJson(text) : undefined;
+  if (result instanceof Object) texts.set(result, text);
+  return result as T;
 }
 
 /** Requests to paths under /api. Numbers keep every digit, both ways. */
@@ -70,6 +106,12 @@ export const api = {
   put: <T>(path: string, options?: Options) => request<T>("PUT", path, options),
   delete: (path: string) => request<undefined>("DELETE", path),
 };
+
+/** The function of a query that is repeated. An answer that has not changed is neither parsed nor rendered again. */
+export function polling<T>(path: string, query?: Query) {
+  return ({ client, queryKey, signal }: QueryFunctionContext) =>
+    api.get<T>(path, { query, signal, known: client.getQueryData(queryKey) });
+}
 
 /** A template tag that escapes what it puts into a path. */
 export function path(parts: TemplateStringsArray, ...values: (string | number)[]): string {

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
-import { Button } from "./Button";
 import { Dialog } from "./Dialog";
+import { DialogButtons } from "./DialogButtons";
 import { Failure } from "./Notice";
 
 interface Props {
@@ -18,15 +18,12 @@ interface Props {
 
 export function Confirm({ title, action, danger, wide, busy, error = null, onConfirm, onClose, children }: Props) {
   return (
-    <Dialog title={title} wide={wide} onClose={onClose}>
+    <Dialog title={title} wide={wide} onClose={busy ? undefined : onClose}>
       {children}
       <Failure error={error} />
-      <div className="row end">
-        <Button onClick={onClose}>Cancel</Button>
-        <Button variant={danger ? "danger" : "primary"} busy={busy} onClick={onConfirm}>
-          {action}
-        </Button>
-      </div>
+      <DialogButtons variant={danger ? "danger" : "primary"} busy={busy} onClick={onConfirm} onCancel={onClose}>
+        {action}
+      </DialogButtons>
     </Dialog>
   );
 }

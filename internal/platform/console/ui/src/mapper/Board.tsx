@@ -1,4 +1,4 @@
-import { useState, type KeyboardEvent } from "react";
+import { useMemo, useState, type KeyboardEvent } from "react";
 import { Button } from "../components/Button";
 import { Empty } from "../components/States";
 import type { Definition } from "../pipelines/definition";
@@ -39,8 +39,12 @@ export function Board({ definition: d, editor, faults }: { definition: Definitio
   const sourceSchema = useSchema(d.sourceTopic, d.envelope, d.eventTypes);
   const destinationSchema = useSchema(d.destinationTopic, d.envelope);
   const [picked, setPicked] = useState<string>();
-  const sources = rowsOf("sourceField", sourceSchema.data ?? [], editor.mappings);
-  const destinations = rowsOf("destinationField", destinationSchema.data ?? [], editor.mappings, editor.added);
+  const { mappings, added } = editor;
+  const sources = useMemo(() => rowsOf("sourceField", sourceSchema.data ?? [], mappings), [sourceSchema.data, mappings]);
+  const destinations = useMemo(
+    () => rowsOf("destinationField", destinationSchema.data ?? [], mappings, added),
+    [destinationSchema.data, mappings, added],
+  );
   const left = useSide("sourceField", sources, (typed, rows) => {
     const path = (rows.find((row) => row.path === typed) ?? rows[0])?.path ?? typed;
     if (path) pickSource(path);
@@ -87,6 +91,7 @@ export function Board({ definition: d, editor, faults }: { definition: Definitio
           active={drag?.source ?? picked}
           unknown={sourceSchema.data && "not seen"}
           onPick={(row) => pickSource(row.path)}
+          scroll={left.scroll}
           onScroll={left.setScroll}
           {...shared}
           {...handlers}
@@ -118,6 +123,7 @@ export function Board({ definition: d, editor, faults }: { definition: Definitio
           rows={right.rows}
           active={drag?.over}
           onPick={pickDestination}
+          scroll={right.scroll}
           onScroll={right.setScroll}
           {...shared}
         >

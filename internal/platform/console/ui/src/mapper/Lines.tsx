@@ -1,11 +1,11 @@
 import { getBezierPath, Position } from "@xyflow/react";
-import { useLayoutEffect, useRef, useState } from "react";
 import { endsOf, type Mapping } from "../pipelines/definition";
 import { rowHeight } from "./FieldList";
 import type { Row } from "./fields";
 import { focusIn } from "./focus";
 import type { Point } from "./useDrag";
 import type { Editor } from "./useEditor";
+import { useSize } from "./useSize";
 import type { Faults } from "./useTrial";
 
 function curve(from: Point, to: Point) {
@@ -42,17 +42,6 @@ function labelOf(m: Mapping): string {
   if (m.excluded) return "excluded";
   if (!m.sourceField) return "constant";
   return m.conversion === "NONE" ? "" : (m.conversion ?? "").replace("TO_", "").toLowerCase();
-}
-
-function useSize() {
-  const ref = useRef<HTMLDivElement>(null);
-  const [size, setSize] = useState({ width: 0, height: 0 });
-  useLayoutEffect(() => {
-    const observer = new ResizeObserver(([entry]) => entry && setSize(entry.contentRect));
-    if (ref.current) observer.observe(ref.current);
-    return () => observer.disconnect();
-  }, []);
-  return [ref, size] as const;
 }
 
 /** The lines between two lists. One whose end is out of sight is faint, and one with neither in sight is left out. */

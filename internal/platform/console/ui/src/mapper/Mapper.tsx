@@ -5,13 +5,13 @@ import { MappingList } from "./MappingList";
 import { PreviewInput } from "./PreviewInput";
 import { PreviewOutput } from "./PreviewOutput";
 import { useEditor } from "./useEditor";
-import { useTrial } from "./useTrial";
+import { useTrial, type Pasted } from "./useTrial";
 import "./board.css";
 import "./mapper.css";
 
-export function Mapper({ draft }: { draft: Draft }) {
+export function Mapper({ draft, pasted }: { draft: Draft; pasted: Pasted }) {
   const editor = useEditor(draft);
-  const trial = useTrial(draft.definition);
+  const trial = useTrial(draft.definition, pasted);
   const { selected = -1 } = editor;
   const mapping = editor.mappings[selected];
   return (

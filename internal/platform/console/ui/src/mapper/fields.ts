@@ -24,7 +24,8 @@ export function endOf(m: Mapping, side: Side): string | undefined {
 
 const byPath = new Intl.Collator("en", { numeric: true }).compare;
 
-const holds = (outer: string, inner: string) => inner.startsWith(outer) && /[.[]/.test(inner.charAt(outer.length));
+/** The paths of the objects and arrays that hold a field. */
+const holdersOf = (path: string) => [...path.matchAll(/(?!^)[.[]/g)].map(({ index }) => path.slice(0, index));
 
 /**
  * Sources are in the order of their paths. Destinations are in that of the output, and then come
@@ -43,9 +44,9 @@ export function rowsOf(side: Side, schema: FieldSchema[], mappings: Mapping[], a
     if (path !== undefined) rowAt(path).mappings.push(index);
   });
   const written = side === "destinationField" ? mappings.filter((m) => !m.excluded && m.conversion !== "FLATTEN") : [];
-  const free = [...types.keys()].filter(
-    (path) => !written.some(({ destinationField: to = "" }) => holds(to, path) || holds(path, to)),
-  );
+  const taken = new Set(written.map((m) => m.destinationField ?? ""));
+  const holders = new Set([...taken].flatMap(holdersOf));
+  const free = [...types.keys()].filter((path) => !holders.has(path) && !holdersOf(path).some((outer) => taken.has(outer)));
   [...added, ...free.sort(byPath)].forEach(rowAt);
   const list = [...rows.values()];
   return side === "sourceField" ? list.sort((a, b) => byPath(a.path, b.path)) : list;

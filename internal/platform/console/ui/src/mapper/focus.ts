@@ -18,20 +18,26 @@ export function focusIn(part: keyof typeof parts) {
   });
 }
 
-/** Moves the focus among the buttons of a list, by the arrow, page, Home and End keys. */
+const steps: Partial<Record<string, number>> = {
+  ArrowDown: 1,
+  ArrowUp: -1,
+  PageDown: 10,
+  PageUp: -10,
+  Home: -Infinity,
+  End: Infinity,
+};
+
+/** Takes an arrow, page, Home or End key, and gives the item that it leads to. */
+export function stepFrom<T>(event: KeyboardEvent, items: T[], at: number): T | undefined {
+  const step = steps[event.key];
+  if (step === undefined || event.altKey) return undefined;
+  event.preventDefault();
+  return items[Math.max(0, Math.min(items.length - 1, at + step))];
+}
+
+/** Moves the focus among the buttons of a list. */
 export function walk(event: KeyboardEvent<HTMLElement>) {
   const buttons = [...event.currentTarget.querySelectorAll("button")];
-  const steps: Partial<Record<string, number>> = {
-    ArrowDown: 1,
-    ArrowUp: -1,
-    PageDown: 10,
-    PageUp: -10,
-    Home: -Infinity,
-    End: Infinity,
-  };
-  const step = steps[event.key];
-  if (step === undefined || event.altKey) return;
-  event.preventDefault();
   const at = buttons.findIndex((button) => button === event.target);
-  buttons[Math.max(0, Math.min(buttons.length - 1, at + step))]?.focus();
+  stepFrom(event, buttons, at)?.focus();
 }

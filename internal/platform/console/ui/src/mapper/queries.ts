@@ -1,6 +1,6 @@
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { api, ApiError, path } from "../api/client";
-import { stringifyJson, type JsonValue } from "../api/json";
+import { stringifyJson, type JsonValue, type RawJson } from "../api/json";
 import type { Definition, Mapping } from "../pipelines/definition";
 import type { FieldSchema } from "./fields";
 import { samplesOf } from "./samples";
@@ -26,7 +26,9 @@ const orEmpty = (error: unknown) => {
 /** An empty topic is watched for its first records. Otherwise the page holds still until it is refreshed. */
 const untilFilled = (count?: number) => (count ? false : 2000);
 
-export function useSchema(topic: string, envelope: boolean, type?: string[]) {
+export function useSchema(topic: string, envelope: boolean, types?: string[]) {
+  // The server splits this parameter at commas, so a type that has one cannot be asked for.
+  const type = types?.some((name) => name.includes(",")) ? undefined : types;
   return useQuery({
     queryKey: ["topics", topic, "schema", envelope, type],
     queryFn: () =>
@@ -47,18 +49,16 @@ export function useSamples({ sourceTopic, envelope, eventTypes }: Definition) {
     },
     refetchInterval: ({ state }) => untilFilled(state.data?.payloads.length),
     refetchOnWindowFocus: false,
-    structuralSharing: false,
   });
 }
 
-export function usePreview(fieldMappings: Mapping[], payloads: JsonValue[]) {
+export function usePreview(fieldMappings: Mapping[], payloads: RawJson) {
   const body = { fieldMappings, payloads };
   return useQuery({
     queryKey: ["preview", stringifyJson(body)],
     queryFn: ({ signal }) => api.post<Preview>("/preview", { body, signal }),
     placeholderData: keepPreviousData,
     refetchOnWindowFocus: false,
-    structuralSharing: false,
     gcTime: 0,
   });
 }

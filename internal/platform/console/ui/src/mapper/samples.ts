@@ -1,4 +1,4 @@
-import { isObject, type JsonValue } from "../api/json";
+import { isObject, stringifyJson, type JsonValue } from "../api/json";
 import type { Definition } from "../pipelines/definition";
 
 export interface Samples {
@@ -9,6 +9,15 @@ export interface Samples {
 }
 
 const mostSamples = 20;
+/** Every edit sends the samples, and the server takes 8 MiB. */
+const mostCharacters = 2_000_000;
+
+/** The first payloads that fit in a preview, and at least one. */
+function fitting(payloads: JsonValue[]): JsonValue[] {
+  let size = 0;
+  const over = payloads.findIndex((payload) => (size += stringifyJson(payload).length) > mostCharacters);
+  return over < 0 ? payloads : payloads.slice(0, Math.max(1, over));
+}
 
 /** What a pipeline would map of a topic's records, which are oldest first. */
 export function samplesOf(
@@ -22,5 +31,5 @@ export function samplesOf(
     else if (eventTypes.length === 0 || eventTypes.some((wanted) => wanted === type))
       samples.payloads.push(envelope ? (payload ?? null) : record);
   }
-  return { ...samples, payloads: samples.payloads.slice(0, mostSamples) };
+  return { ...samples, payloads: fitting(samples.payloads.slice(0, mostSamples)) };
 }

@@ -30,7 +30,7 @@ export function DeadLettersTab({ name }: { name: string }) {
   const [dialog, setDialog] = useState<Letter | "all">();
   const queries = useQueryClient();
   const replay = useMutation({
-    mutationFn: (ids?: number[]) => api.post<{ replayed: number }>(`${letters}/replay`, { body: ids && { ids } }),
+    mutationFn: (ids?: number[]) => api.post<{ replayed: number }>(`${letters}/replay`, { body: ids && { ids }, lengthy: true }),
     onSuccess: () => {
       setTicked([]);
       setDialog(undefined);

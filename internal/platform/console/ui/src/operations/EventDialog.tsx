@@ -1,6 +1,6 @@
 import { useQuery } from "@tanstack/react-query";
 import { Link } from "react-router";
-import { api, ApiError, path } from "../api/client";
+import { ApiError, path, polling } from "../api/client";
 import { Dialog } from "../components/Dialog";
 import { Empty, Loaded } from "../components/States";
 import { Time } from "../components/Time";
@@ -37,8 +37,8 @@ function Outcomes({ outcomes }: { outcomes: Outcome[] }) {
 export function EventDialog({ id, onClose }: { id: string; onClose: () => void }) {
   const query = useQuery({
     queryKey: ["events", "one", id],
-    queryFn: () =>
-      api.get<StoredEvent>(path`/events/${id}`).catch((error: unknown) => {
+    queryFn: (context) =>
+      polling<StoredEvent>(path`/events/${id}`)(context).catch((error: unknown) => {
         if (error instanceof ApiError && error.status === 404) return null;
         throw error;
       }),

@@ -7,7 +7,7 @@ import { anyOf, Choice } from "./Choice";
 import { EventDialog } from "./EventDialog";
 import { StatusBadge, statuses, useEventNames, type StoredEvent } from "./events";
 import { Opener, PagedTable, usePage, type Column } from "./PagedTable";
-import { SendDialog } from "./SendDialog";
+import { exampleEvent, SendDialog } from "./SendDialog";
 import { TimeFilter } from "./TimeFilter";
 import { useListParams } from "./useListParams";
 
@@ -16,15 +16,23 @@ const previewLength = 300;
 
 function Preview({ event }: { event: StoredEvent }) {
   if (event.status === "FAILED") return <span className="error">{event.errorMessage}</span>;
-  return <code className="muted">{event.payloadBase64 ? "not JSON" : stringifyJson(event.payload).slice(0, previewLength)}</code>;
+  return <code className="muted">{event.payloadBase64 ? "not JSON" : stringifyJson(event.payload, 0, previewLength)}</code>;
 }
 
 export function EventsPage() {
   const list = useListParams(["type", "source", "status", "from", "to"]);
   const { filters, filter } = list;
   const [sending, setSending] = useState(false);
+  const [form, setForm] = useState(exampleEvent);
   const [following, setFollowing] = useState(true);
-  const query = usePage<StoredEvent>("events", "/events", { ...filters, page: list.page }, !following || list.page !== "");
+  const query = usePage<StoredEvent>(
+    "events",
+    "/events",
+    { ...filters, to: list.until || filters.to, page: list.page },
+    !following || list.page !== "",
+  );
+  // Later pages leave out the events that arrive meanwhile, which would push earlier pages' events onto them.
+  const turnTo = (page: number) => list.turnTo(page, list.page ? list.until : query.data?.content[0]?.timestamp);
   const columns: Column<StoredEvent>[] = [
     { title: "Time", width: 210, cell: (event) => <Time value={event.timestamp} /> },
     { title: "Type", width: 200, cell: (event) => <Opener onClick={() => list.open(event.id)}>{event.type}</Opener> },
@@ -66,13 +74,15 @@ export function EventsPage() {
         />
         <Choice label="Status" options={anyOf(statuses)} value={filters.status} onChange={(v) => filter("status", v)} />
         <TimeFilter label="From" value={filters.from} onChange={(v) => filter("from", v)} />
-        <TimeFilter label="To" value={filters.to} onChange={(v) => filter("to", v)} />
+        <TimeFilter label="To" end value={filters.to} onChange={(v) => filter("to", v)} />
         {list.filtered && <Button onClick={list.clear}>Clear filters</Button>}
       </div>
-      <PagedTable what="events" query={query} columns={columns} empty={empty} onPage={list.turnTo} />
+      <PagedTable what="events" query={query} columns={columns} empty={empty} onPage={turnTo} />
       {list.opened && <EventDialog id={list.opened} onClose={list.close} />}
       {sending && (
         <SendDialog
+          form={form}
+          onChange={setForm}
           onClose={() => setSending(false)}
           onSent={(id) => {
             setSending(false);

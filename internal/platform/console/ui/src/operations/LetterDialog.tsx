@@ -30,7 +30,7 @@ interface Props {
 
 export function LetterDialog({ letter, busy, error, onReplay, onClose }: Props) {
   return (
-    <Dialog title="Dead letter" wide onClose={onClose}>
+    <Dialog title="Dead letter" wide onClose={busy ? undefined : onClose}>
       <Notice tone="bad">{letter.error}</Notice>
       <Facts
         of={{

@@ -1,7 +1,7 @@
 import "./operations.css";
 import { keepPreviousData, useQuery, type UseQueryResult } from "@tanstack/react-query";
 import type { ReactNode } from "react";
-import { api, type Page } from "../api/client";
+import { polling, type Page } from "../api/client";
 import { Button } from "../components/Button";
 import { Pager } from "../components/Pager";
 import { Empty, Loaded } from "../components/States";
@@ -13,9 +13,10 @@ export const refreshMs = 3000;
 export function usePage<T>(key: string, path: string, query: Record<string, string>, held = false) {
   return useQuery({
     queryKey: [key, path, query],
-    queryFn: ({ signal }) => api.get<Page<T>>(path, { query: { ...query, size: pageSize }, signal }),
+    queryFn: polling<Page<T>>(path, { ...query, size: pageSize }),
     placeholderData: keepPreviousData,
     refetchInterval: !held && refreshMs,
+    refetchOnWindowFocus: !held,
   });
 }
 

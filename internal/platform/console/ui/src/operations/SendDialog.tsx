@@ -1,27 +1,35 @@
 import { useMutation, useQueryClient } from "@tanstack/react-query";
-import { useId, useState } from "react";
+import { useId } from "react";
 import { api } from "../api/client";
-import { parseJson } from "../api/json";
-import { Button } from "../components/Button";
-import { Dialog } from "../components/Dialog";
+import { checkJson } from "../api/json";
 import { Field } from "../components/Field";
-import { Failure } from "../components/Notice";
+import { FormDialog } from "../components/FormDialog";
 import { useEventNames } from "./events";
 
-const example = '{\n  "orderId": 5001,\n  "total": "129.99"\n}';
+export const exampleEvent = {
+  type: "order.created",
+  source: "console",
+  payload: '{\n  "orderId": 5001,\n  "total": "129.99"\n}',
+};
 
 function readPayload(text: string) {
   try {
-    return parseJson(text);
+    return checkJson(text);
   } catch (cause) {
     throw new Error(`The payload is not JSON. ${(cause as Error).message}`, { cause });
   }
 }
 
-export function SendDialog({ onSent, onClose }: { onSent: (id: string) => void; onClose: () => void }) {
-  const [type, setType] = useState("order.created");
-  const [source, setSource] = useState("console");
-  const [payload, setPayload] = useState(example);
+interface Props {
+  /** The page holds it, so that it outlasts the dialog. */
+  form: typeof exampleEvent;
+  onChange: (form: typeof exampleEvent) => void;
+  onSent: (id: string) => void;
+  onClose: () => void;
+}
+
+export function SendDialog({ form, onChange, onSent, onClose }: Props) {
+  const { type, source, payload } = form;
   const id = useId();
   const queries = useQueryClient();
   const send = useMutation({
@@ -32,45 +40,42 @@ export function SendDialog({ onSent, onClose }: { onSent: (id: string) => void; 
     },
   });
   return (
-    <Dialog title="Send an event" onClose={onClose}>
-      <form
-        className="stack"
-        onSubmit={(event) => {
-          event.preventDefault();
-          send.mutate();
-        }}
-      >
-        <div className="columns">
-          <Field
-            label="Type"
-            required
-
-            options={useEventNames("types")}
-            value={type}
-            onChange={setType}
-          />
-          <Field label="Source" required options={useEventNames("sources")} value={source} onChange={setSource} />
-        </div>
-        <div className="field">
-          <label htmlFor={id}>Payload</label>
-          <textarea
-            id={id}
-            className="mono ops-payload"
-            rows={10}
-            spellCheck={false}
-            value={payload}
-            onChange={(event) => setPayload(event.target.value)}
-          />
-          <small className="muted">A JSON object. It goes to events.raw, where deployed pipelines read it.</small>
-        </div>
-        <Failure error={send.error} />
-        <div className="row end">
-          <Button onClick={onClose}>Cancel</Button>
-          <Button type="submit" variant="primary" busy={send.isPending}>
-            Send
-          </Button>
-        </div>
-      </form>
-    </Dialog>
+    <FormDialog
+      title="Send an event"
+      action="Send"
+      busy={send.isPending}
+      error={send.error}
+      onSubmit={send.mutate}
+      onClose={onClose}
+    >
+      <div className="columns">
+        <Field
+          label="Type"
+          required
+          options={useEventNames("types")}
+          value={type}
+          onChange={(type) => onChange({ ...form, type })}
+        />
+        <Field
+          label="Source"
+          required
+          options={useEventNames("sources")}
+          value={source}
+          onChange={(source) => onChange({ ...form, source })}
+        />
+      </div>
+      <div className="field">
+        <label htmlFor={id}>Payload</label>
+        <textarea
+          id={id}
+          className="mono ops-payload"
+          rows={10}
+          spellCheck={false}
+          value={payload}
+          onChange={(event) => onChange({ ...form, payload: event.target.value })}
+        />
+        <small className="muted">A JSON object. It goes to events.raw, where deployed pipelines read it.</small>
+      </div>
+    </FormDialog>
   );
 }

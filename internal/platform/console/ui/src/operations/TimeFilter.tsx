@@ -8,10 +8,19 @@ function toLocal(time: string): string {
   return new Date(date.getTime() - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 19);
 }
 
+interface Props {
+  label: string;
+  /** It ends a range, and so stands for the end of its second. */
+  end?: boolean;
+  value: string;
+  onChange: (value: string) => void;
+}
+
 /** Its value is in UTC, so that a link means the same in every zone. */
-export function TimeFilter({ label, value, onChange }: { label: string; value: string; onChange: (value: string) => void }) {
+export function TimeFilter({ label, end, value, onChange }: Props) {
   // What is being typed is kept here, since the URL follows too late for the input.
   const [typed, setTyped] = useState<string>();
+  const [incomplete, setIncomplete] = useState(false);
   return (
     <Field
       label={label}
@@ -19,10 +28,15 @@ export function TimeFilter({ label, value, onChange }: { label: string; value: s
       step={1}
       max="9999-12-31T23:59:59"
       value={typed ?? toLocal(value)}
-      onBlur={() => setTyped(undefined)}
+      error={incomplete && !value ? "Incomplete, so it is not applied" : undefined}
+      onBlur={({ target }) => {
+        setTyped(undefined);
+        setIncomplete(target.validity.badInput);
+      }}
       onChange={(local) => {
         setTyped(local);
-        onChange(local && new Date(local).toISOString());
+        setIncomplete(false);
+        onChange(local && new Date(local).toISOString().replace(".000Z", end ? ".999999Z" : "Z"));
       }}
     />
   );

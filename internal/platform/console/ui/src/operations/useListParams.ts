@@ -17,10 +17,12 @@ export function useListParams<Name extends string>(names: readonly Name[]) {
     filters,
     filtered: names.some((name) => filters[name]),
     page: params.get("page") ?? "",
+    /** The time of the newest item when the first page was left. */
+    until: params.get("until") ?? "",
     opened: params.get("open") ?? "",
-    filter: (name: Name, value: string) => set({ [name]: value, page: "" }),
+    filter: (name: Name, value: string) => set({ [name]: value, page: "", until: "" }),
     clear: () => setParams({}),
-    turnTo: (page: number) => set({ page: page ? String(page) : "" }),
+    turnTo: (page: number, until = "") => set(page ? { page: String(page), until } : { page: "", until: "" }),
     open: (id: string | number) => set({ open: String(id) }),
     close: () => set({ open: "" }),
   };

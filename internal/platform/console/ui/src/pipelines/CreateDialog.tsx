@@ -1,10 +1,8 @@
 import { useState } from "react";
 import { useNavigate } from "react-router";
 import { api, path } from "../api/client";
-import { Button } from "../components/Button";
-import { Dialog } from "../components/Dialog";
 import { Field } from "../components/Field";
-import { Failure } from "../components/Notice";
+import { FormDialog } from "../components/FormDialog";
 import { errorAt } from "./errors";
 import { useChange } from "./queries";
 import { TopicFields } from "./TopicFields";
@@ -18,31 +16,23 @@ export function CreateDialog({ onClose }: { onClose: () => void }) {
     setForm({ ...form, ...patch });
   };
   return (
-    <Dialog title="New pipeline" onClose={onClose}>
-      <form
-        className="stack"
-        onSubmit={(event) => {
-          event.preventDefault();
-          create.mutate(undefined, { onSuccess: () => void navigate(path`/pipelines/${form.name}`) });
-        }}
-      >
-        <Field
-          label="Name"
-          required
-          hint="Letters, digits, dots, dashes and underscores. It cannot be changed later."
-          value={form.name}
-          error={errorAt(create.error, "name")}
-          onChange={(name) => edit({ name })}
-        />
-        <TopicFields value={form} error={create.error} onChange={edit} />
-        {!Object.keys(form).some((field) => errorAt(create.error, field)) && <Failure error={create.error} />}
-        <div className="row end">
-          <Button onClick={onClose}>Cancel</Button>
-          <Button type="submit" variant="primary" busy={create.isPending}>
-            Create
-          </Button>
-        </div>
-      </form>
-    </Dialog>
+    <FormDialog
+      title="New pipeline"
+      action="Create"
+      busy={create.isPending}
+      error={Object.keys(form).some((field) => errorAt(create.error, field)) ? null : create.error}
+      onSubmit={() => create.mutate(undefined, { onSuccess: () => void navigate(path`/pipelines/${form.name}`) })}
+      onClose={onClose}
+    >
+      <Field
+        label="Name"
+        required
+        hint="Letters, digits, dots, dashes and underscores. It cannot be changed later."
+        value={form.name}
+        error={errorAt(create.error, "name")}
+        onChange={(name) => edit({ name })}
+      />
+      <TopicFields value={form} error={create.error} onChange={edit} />
+    </FormDialog>
   );
 }

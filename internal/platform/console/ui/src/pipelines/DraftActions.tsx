@@ -2,6 +2,7 @@ import { useEffect, useState } from "react";
 import { Button } from "../components/Button";
 import { DeployDialog } from "../versions/DeployDialog";
 import type { Version } from "./definition";
+import { Overtaken } from "./DraftNotices";
 import type { Draft } from "./useDraft";
 
 /** Ctrl or Cmd with S, Z, Shift+Z and Y. A text input keeps its own undo. */
@@ -61,7 +62,9 @@ export function DraftActions({ draft, saved, deployed }: { draft: Draft; saved: 
           to={draft.definition}
           version={() => (draft.dirty ? draft.saveAndWait() : saved)}
           onClose={() => setDeploying(false)}
-        />
+        >
+          <Overtaken draft={draft} />
+        </DeployDialog>
       )}
     </div>
   );

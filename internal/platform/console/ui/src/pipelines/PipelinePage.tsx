@@ -3,6 +3,7 @@ import { ApiError, path } from "../api/client";
 import { Notice } from "../components/Notice";
 import { Empty, Loaded } from "../components/States";
 import { Mapper } from "../mapper/Mapper";
+import { usePasted } from "../mapper/useTrial";
 import { DeadLettersTab } from "../operations/DeadLettersTab";
 import { RuntimeTab } from "../operations/RuntimeTab";
 import { NotFound } from "../shell/Lost";
@@ -19,11 +20,12 @@ import { useDraft } from "./useDraft";
 
 const tabs = { mapper: "Mapper", settings: "Settings", versions: "Versions", runtime: "Runtime", "dead-letters": "Dead letters" };
 
-/** It holds the draft, so that edits outlast a change of tab. */
+/** It holds the draft and the test payload, so that they outlast a change of tab. */
 function Workspace({ versions, tab }: { versions: Versions; tab: string }) {
   const saved = editedOf(versions);
   const deployed = deployedOf(versions);
   const draft = useDraft(saved);
+  const pasted = usePasted();
   const { name } = saved;
   const editing = tab === "mapper" || tab === "settings";
   return (
@@ -54,7 +56,7 @@ function Workspace({ versions, tab }: { versions: Versions; tab: string }) {
         </div>
       </header>
       <DraftNotices draft={draft} saved={saved} />
-      {tab === "mapper" && <Mapper draft={draft} />}
+      {tab === "mapper" && <Mapper draft={draft} pasted={pasted} />}
       {tab === "settings" && <SettingsTab draft={draft} />}
       {tab === "versions" && <VersionsTab versions={versions} />}
       {tab === "runtime" && <RuntimeTab name={name} />}

@@ -12,10 +12,7 @@ import { usePipelines } from "./queries";
 import { StateBadge } from "./StateBadge";
 import "./pipelines.css";
 
-function PipelineRow({ pipeline: p }: { pipeline: Pipeline }) {
-  const { data: status } = useStatus();
-  const problem = new Map(Object.entries(status?.problems ?? {})).get(`pipeline ${p.name}`);
-  const lag = new Map(Object.entries(status?.lag ?? {})).get(p.name);
+function PipelineRow({ pipeline: p, problem, lag }: { pipeline: Pipeline; problem?: string; lag?: number }) {
   return (
     <tr>
       <td>
@@ -49,6 +46,9 @@ function PipelineRow({ pipeline: p }: { pipeline: Pipeline }) {
 
 export function PipelinesPage() {
   const pipelines = usePipelines();
+  const { data: status } = useStatus();
+  const problems = new Map(Object.entries(status?.problems ?? {}));
+  const lags = new Map(Object.entries(status?.lag ?? {}));
   const [creating, setCreating] = useState(false);
   return (
     <div className="page">
@@ -84,7 +84,7 @@ export function PipelinesPage() {
                 </thead>
                 <tbody>
                   {list.map((p) => (
-                    <PipelineRow key={p.name} pipeline={p} />
+                    <PipelineRow key={p.name} pipeline={p} problem={problems.get(`pipeline ${p.name}`)} lag={lags.get(p.name)} />
                   ))}
                 </tbody>
               </table>

@@ -4,14 +4,9 @@ import { ParsedField } from "../components/ParsedField";
 import type { Definition } from "./definition";
 import { DeletePipeline } from "./DeletePipeline";
 import { errorAt } from "./errors";
+import { readList, writeList } from "./lists";
 import { TopicFields } from "./TopicFields";
 import type { Draft } from "./useDraft";
-
-const readList = (text: string) =>
-  text
-    .split(",")
-    .map((item) => item.trim())
-    .filter(Boolean);
 
 const numbers = [
   ["retries", "Retries", "0 to 100"],
@@ -31,10 +26,10 @@ export function SettingsTab({ draft }: { draft: Draft }) {
         <ParsedField
           label="Event types"
           placeholder="All types"
-          hint="Separated by commas. Events of other types are skipped."
+          hint="Separated by commas, and in quotes if they hold one. Events of other types are skipped."
           value={d.eventTypes ?? []}
           read={readList}
-          write={(types) => types.join(", ")}
+          write={writeList}
           onChange={(eventTypes) => edit({ eventTypes }, "eventTypes")}
         />
         <div className="columns">

@@ -1,17 +1,17 @@
 import { useMutation, useQuery, useQueryClient } from "@tanstack/react-query";
-import { api, path } from "../api/client";
-import { tidy, type Definition, type Pipeline, type Version } from "./definition";
+import { api, path, polling } from "../api/client";
+import { editedOf, same, tidy, type Definition, type Pipeline, type Version } from "./definition";
 
 export type Versions = [Version, ...Version[]];
 
 export function usePipelines() {
-  return useQuery({ queryKey: ["pipelines"], queryFn: () => api.get<Pipeline[]>("/pipelines"), refetchInterval: 5000 });
+  return useQuery({ queryKey: ["pipelines"], queryFn: polling<Pipeline[]>("/pipelines"), refetchInterval: 5000 });
 }
 
 export function useVersions(name: string) {
   return useQuery({
     queryKey: ["pipelines", name, "versions"],
-    queryFn: () => api.get<Versions>(path`/pipelines/${name}/versions`),
+    queryFn: polling<Versions>(path`/pipelines/${name}/versions`),
     refetchInterval: 3000,
     gcTime: 0,
   });
@@ -28,10 +28,21 @@ export function useChange<In = void, Out = unknown>(change: (input: In) => Promi
   return useMutation({ mutationFn: change, onSettled: () => queries.invalidateQueries({ queryKey: ["pipelines"] }) });
 }
 
-export const saveDraft = (d: Definition) => api.put<Version>(path`/pipelines/${d.name}`, { body: tidy(d) });
+/** Saves a definition, unless the server has one that the user has not seen. */
+export async function saveDraft(d: Definition, seen: Definition): Promise<Version> {
+  const current = editedOf(await api.get<Versions>(path`/pipelines/${d.name}/versions`));
+  if (!same(current, seen) && !same(current, d))
+    throw new Error("Nothing was saved, since this pipeline has just been changed elsewhere.");
+  return api.put<Version>(path`/pipelines/${d.name}`, { body: tidy(d) });
+}
 
-/** The server answers 200 also for a version that did not start. */
-export async function deploy({ name, version }: Version): Promise<void> {
+/** Deploys a version, unless it has changed since it was seen. The server answers 200 also for one that did not start. */
+export async function deploy(seen: Version): Promise<void> {
+  const { name, version } = seen;
+  if (!same(seen, await api.get<Version>(path`/pipelines/${name}/versions/${version}`)))
+    throw new Error(
+      `Nothing was deployed, since version ${version} has just been changed elsewhere. Check the difference again.`,
+    );
   const result = await api.post<Version>(path`/pipelines/${name}/versions/${version}/deploy`);
   if (result.state === "ARCHIVED")
     throw new Error(`Version ${version} did not start: ${result.error ?? "another has replaced it"}`);

@@ -1,6 +1,6 @@
 import { useState } from "react";
 import { same, type Definition, type Version } from "./definition";
-import { record, redo, start, undo } from "./history";
+import { record, redo, start, undo, type History } from "./history";
 import { saveDraft, useChange } from "./queries";
 
 export type Draft = ReturnType<typeof useDraft>;
@@ -9,34 +9,43 @@ export type Draft = ReturnType<typeof useDraft>;
 export function useDraft(saved: Version) {
   const [history, setHistory] = useState(() => start<Definition>(saved));
   const [base, setBase] = useState<Definition>(saved);
+  // What this page has sent, until the server is seen to have it.
+  const [sent, setSent] = useState<Definition>();
   const definition = history.present;
-  const save = useChange(async (sent: Definition) => {
+  const save = useChange((sending: Definition) => {
     setHistory((h) => ({ ...h, subject: undefined }));
-    return saveDraft(sent);
+    setSent(sending);
+    return saveDraft(sending, saved);
   });
+  const change = (step: (h: History<Definition>) => History<Definition>) => {
+    if (save.isError) save.reset();
+    setHistory(step);
+  };
 
   const moved = !same(base, saved);
-  if (moved && same(base, definition)) {
+  if (moved && (same(saved, definition) || (sent && same(saved, sent)))) {
+    setBase(saved);
+    setSent(undefined);
+  } else if (moved && same(base, definition)) {
     setBase(saved);
     setHistory(start<Definition>(saved));
-  } else if (moved && (same(saved, definition) || (save.variables && same(saved, save.variables)))) {
-    setBase(saved);
   }
 
+  const dirty = !same(definition, saved);
   return {
     definition,
-    dirty: !same(definition, saved),
+    dirty,
     /** The saved version has changed under these edits. */
     overtaken: moved,
     canUndo: history.past.length > 0,
     canRedo: history.future.length > 0,
     saving: save.isPending,
-    /** Why the server refused the definition as it is now. */
-    refusal: save.variables === definition ? save.error : null,
-    edit: (patch: Partial<Definition>, subject?: string) => setHistory((h) => record(h, { ...h.present, ...patch }, subject)),
-    undo: () => setHistory(undo),
-    redo: () => setHistory(redo),
-    discard: () => setHistory((h) => record(h, saved)),
+    /** Why the last save has failed, until the next edit. */
+    refusal: dirty ? save.error : null,
+    edit: (patch: Partial<Definition>, subject?: string) => change((h) => record(h, { ...h.present, ...patch }, subject)),
+    undo: () => change(undo),
+    redo: () => change(redo),
+    discard: () => change((h) => record(h, saved)),
     save: () => save.mutate(definition),
     saveAndWait: () => save.mutateAsync(definition),
   };

@@ -26,7 +26,6 @@ export function TokenPrompt() {
           label="Token"
           type="password"
           required
-          pattern="[ -~]+"
           hint="The server's BRAID_TOKEN. It is kept until you close this tab."
           error={token.get() && !value ? "The server refused that token. Enter its BRAID_TOKEN." : undefined}
           value={value}

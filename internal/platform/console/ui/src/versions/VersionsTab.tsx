@@ -29,6 +29,8 @@ function DeleteDialog({ version: { name, version }, onClose }: { version: Versio
 export function VersionsTab({ versions }: { versions: Versions }) {
   const deployed = deployedOf(versions);
   const [asked, setAsked] = useState<{ action: string; version: Version }>();
+  // A draft may change while its dialog is open.
+  const current = versions.find((v) => v.version === asked?.version.version);
   const close = () => setAsked(undefined);
   const actions = (version: Version) => {
     const action = deployed && version.version < deployed.version ? "Roll back" : "Deploy";
@@ -84,8 +86,8 @@ export function VersionsTab({ versions }: { versions: Versions }) {
           title={`${asked.action === "Deploy" ? "Deploy" : "Roll back to"} version ${asked.version.version}?`}
           action={asked.action}
           from={deployed}
-          to={asked.version}
-          version={() => asked.version}
+          to={current ?? asked.version}
+          version={() => current ?? asked.version}
           onClose={close}
         />
       )}

@@ -1,4 +1,5 @@
 import { endsOf, optionsOf, type Definition, type Mapping } from "../pipelines/definition";
+import { writeList } from "../pipelines/lists";
 
 /** Something that was added (it has no before), removed (no after) or changed. */
 export interface Change {
@@ -12,7 +13,7 @@ function settingsOf(d: Definition): Map<string, string> {
     ["Description", d.description || "none"],
     ["Source topic", d.sourceTopic],
     ["Destination topic", d.destinationTopic],
-    ["Event types", d.eventTypes?.join(", ") || "all"],
+    ["Event types", writeList(d.eventTypes ?? []) || "all"],
     ["Envelope", d.envelope ? "yes" : "no"],
     ["Start when deployed", d.enabled ? "yes" : "no"],
     ["Retries", String(d.errorHandling.retries)],
