@@ -2,8 +2,6 @@ package mapping
 
 import (
 	"bytes"
-	"encoding/json"
-	"errors"
 	"unicode/utf8"
 
 	"github.com/go-faster/jx"
@@ -33,7 +31,8 @@ type cursor struct {
 	fresh   bool // a container has just been entered
 	failed  bool
 	tooDeep bool
-	openers int // how many brackets open in data, once that has been needed
+	tooMany bool // the run has no room for more cells
+	openers int  // how many brackets open in data, once that has been needed
 	decoder jx.Decoder
 }
 
@@ -155,24 +154,14 @@ func (c *cursor) finish() *Error {
 	switch {
 	case c.tooDeep:
 		return fault("", "the JSON nests deeper than %d levels", MaxDepth)
+	case c.tooMany:
+		return fault("", "the arrays have more than %d million values to read with [*]", maxCells/1_000_000)
 	case !utf8.Valid(c.data):
 		return fault("", "invalid JSON: the text is not UTF-8")
 	case c.failed || c.pos < len(c.data):
 		return syntaxFault(c.data)
 	}
 	return nil
-}
-
-// syntaxFault says where the text stops being JSON, but not what stands there.
-func syntaxFault(data []byte) *Error {
-	var syntax *json.SyntaxError
-	if !errors.As(json.Unmarshal(data, new(json.RawMessage)), &syntax) {
-		return fault("", "invalid JSON")
-	}
-	if syntax.Error() == "unexpected end of JSON input" {
-		return fault("", "invalid JSON: the text ends too soon")
-	}
-	return fault("", "invalid JSON at byte %d", syntax.Offset)
 }
 
 // countOpeners is a quick bound on the depth of data.

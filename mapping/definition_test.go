@@ -26,7 +26,7 @@ func TestFaultsNameTheEntry(t *testing.T) {
 	const head = "name: p\nsourceTopic: a\ndestinationTopic: b\n"
 	for text, want := range map[string]string{
 		"": "found 0", `{"name": NaN}`: "invalid JSON", `{"name": "a"`: "ends too soon", `{"name":"a","name":"b"}`: "name: is given twice", "[]": "expected an object",
-		"a: " + strings.Repeat("[", 1000): "deeper", "name: a b": "name: ", "name: a": "sourceTopic: is required",
+		"a: " + strings.Repeat("[", 1000) + strings.Repeat("]", 1000): "deeper", "name: a b": "name: ", "name: a": "sourceTopic: is required",
 		"{name: p, sourceTopic: a, destinationTopic: a}": "destinationTopic: ",
 		head + "errorHandling: {deadLetterTopic: a}":     "feed itself", head + "errorHandling: {retries: -1}": "errorHandling.retries: ",
 		head + "errorHandling: {retry: 1}": "errorHandling.retry: unknown", head + "enabled: 1": "enabled: must be true or false",

@@ -52,6 +52,7 @@ type run struct {
 	cells  []cell
 	loops  []loop // the elements that are being written, outermost first
 	out    []byte
+	taken  int // the bytes of the values that have been read for out
 	faults []*Error
 
 	hidings   []hiding // a stack of those in force at each level
@@ -103,7 +104,7 @@ func (r *run) result() []byte {
 func (r *run) release() {
 	clear(r.cells)
 	clear(r.members)
-	r.cursor, r.faults = cursor{}, nil
+	r.cursor, r.faults, r.taken = cursor{}, nil, 0
 	r.cells, r.members, r.out, r.hidings, r.nameText = r.cells[:0], r.members[:0], r.out[:0], r.hidings[:0], r.nameText[:0]
 	runs.Put(r)
 }

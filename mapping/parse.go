@@ -2,6 +2,7 @@ package mapping
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"maps"
 	"regexp"
@@ -17,11 +18,13 @@ import (
 const maxDefinition = 1 << 20
 
 // startsAsJSON keeps broken JSON from being read as YAML, to which NaN is a string.
-var startsAsJSON = regexp.MustCompile(`^\s*\{\s*"`)
+var startsAsJSON = regexp.MustCompile(`^[\s\x{a0}]*(/[/*]|\{[\s\x{a0}]*("|/[/*]))`)
 
-// ParseDefinition reads a definition in JSON or YAML. An unknown or repeated key
-// and a value of the wrong type are each an [*Error]; all other faults are left
-// to [Definition.Check] and [Compile].
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
+// ParseDefinition reads a definition in JSON or YAML, whose keys may be in any
+// letter case. An unknown or repeated key and a value of the wrong type are each
+// an [*Error]; all other faults are left to [Definition.Check] and [Compile].
 func ParseDefinition(data []byte) (Definition, error) {
 	d, err := parseDefinition(data)
 	if err != nil {
@@ -31,9 +34,32 @@ func ParseDefinition(data []byte) (Definition, error) {
 }
 
 func parseDefinition(data []byte) (d Definition, err *Error) {
-	if data, err = definitionJSON(data); err != nil {
+	if data, err = definitionText(data); err != nil {
 		return d, err
 	}
+	c := cursor{data: data}
+	raw := c.value()
+	switch notJSON := c.finish(); {
+	case notJSON == nil:
+		return decodeDefinition(raw)
+	case c.tooDeep:
+		return d, notJSON
+	case startsAsJSON.Match(data):
+		if at, cause := diagnose(data); at >= 0 {
+			return d, fault("", "invalid JSON on line %d%s", lineAt(data, at), cause)
+		}
+		return d, notJSON
+	}
+	if raw, err = yamlToJSON(data); err == nil {
+		d, err = decodeDefinition(raw)
+	}
+	if err != nil {
+		err = cmp.Or(nbspFault(data), err)
+	}
+	return d, err
+}
+
+func decodeDefinition(data []byte) (d Definition, err *Error) {
 	var fields []json.RawMessage
 	var handling json.RawMessage
 	if err := decodeObject(data, fault, map[string]any{
@@ -56,29 +82,16 @@ func parseDefinition(data []byte) (d Definition, err *Error) {
 	return d, nil
 }
 
-// definitionJSON returns the text of a definition as valid JSON.
-func definitionJSON(data []byte) ([]byte, *Error) {
+// definitionText returns a definition's text in UTF-8, with LF at the ends of its lines.
+func definitionText(data []byte) ([]byte, *Error) {
 	if len(data) > maxDefinition {
-		return nil, definitionTooLarge()
+		return nil, fault("", "the definition is larger than %d MiB", maxDefinition>>20)
 	}
 	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	if err != nil || !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0 {
 		return nil, fault("", "the definition is not UTF-8 text: save it as UTF-8")
 	}
-	c := cursor{data: data}
-	raw := c.value()
-	notJSON := c.finish()
-	if notJSON == nil {
-		return raw, nil
-	}
-	if c.tooDeep || startsAsJSON.Match(data) {
-		return nil, notJSON
-	}
-	return yamlToJSON(data)
-}
-
-func definitionTooLarge() *Error {
-	return fault("", "the definition is larger than %d MiB", maxDefinition>>20)
+	return []byte(lineEnds.Replace(string(data))), nil
 }
 
 func parseErrorHandling(raw []byte) (*ErrorHandling, *Error) {
@@ -112,6 +125,9 @@ func decodeObject(raw []byte, blame func(key, format string, args ...any) *Error
 	seen := map[string]bool{}
 	for quoted := c.key(); quoted != nil; quoted = c.key() {
 		key, value := string(textOf(quoted, new([]byte))), c.value()
+		if places[key] == nil {
+			key = spelling(key, places)
+		}
 		switch place := places[key]; {
 		case place == nil:
 			return blame(key, "unknown key: use one of %s", keysOf(places))
@@ -126,6 +142,16 @@ func decodeObject(raw []byte, blame func(key, format string, args ...any) *Error
 		return c.finish()
 	}
 	return nil
+}
+
+// spelling returns the known key that differs from a key only in its letter case, or else the key.
+func spelling(key string, places map[string]any) string {
+	for known := range places {
+		if strings.EqualFold(key, known) {
+			return known
+		}
+	}
+	return key
 }
 
 func keysOf(places map[string]any) string {

@@ -1,5 +1,7 @@
 package mapping
 
+import "slices"
+
 // A verdict is what becomes of a value. The stricter is the greater.
 type verdict uint8
 
@@ -41,11 +43,13 @@ func verdictOf(active []hiding) (v verdict) {
 }
 
 // verdictAt returns the verdict on all the values that a path selects.
-func verdictAt(hidings []hiding, p path) verdict {
-	for _, s := range p {
-		hidings = narrow(nil, hidings, []byte(s.key), s.index)
+func verdictAt(hidings []hiding, p path) (v verdict) {
+	for _, h := range hidings {
+		if len(h.rest) <= len(p) && slices.EqualFunc(h.rest, p[:len(h.rest)], step.covers) {
+			v = max(v, h.verdict)
+		}
 	}
-	return verdictOf(hidings)
+	return v
 }
 
 // narrow appends the hidings that are still in force one step further.

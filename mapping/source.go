@@ -12,6 +12,9 @@ type source struct {
 	cell, end int
 }
 
+// maxCells bounds the memory of a run, since even the shortest element takes a whole frame.
+const maxCells = 4_000_000
+
 // A cell holds what the pass has found at a source. The payload has a frame of
 // cells, and so has each element of an array that is read with [*].
 type cell struct {
@@ -115,6 +118,11 @@ func (r *run) captureElements(n *source, frame int) {
 			if !read {
 				c.value()
 			}
+			continue
+		}
+		if len(r.cells) > maxCells {
+			c.tooMany = true
+			c.fail()
 			continue
 		}
 		c.pos = start // An element that has an index of its own is read for [*] too.

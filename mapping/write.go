@@ -6,7 +6,8 @@ import (
 	"slices"
 )
 
-// maxOutput stops a value that is repeated in each element of an array from filling the memory.
+// maxOutput bounds the output, and the values that it is made from. So a value that many
+// mappings read, or that is repeated in each element of an array, takes neither all memory nor all day.
 const maxOutput = 64 << 20
 
 var errCollision = errors.New("a flattened key collides with another field of the output")
@@ -39,16 +40,30 @@ func (r *run) refuse(m *rule, reason error) {
 	}
 }
 
+// isFull reports whether the output has passed its limit. From then on, no more values are read.
+func (r *run) isFull() bool {
+	if len(r.out) > maxOutput {
+		r.taken = len(r.out) // It stays full, whatever is taken back.
+	}
+	return r.taken > maxOutput
+}
+
 func (r *run) writeRoot(t *target) {
 	if t.shape == object {
 		r.writeObject(t)
 	} else if start := len(r.out); !r.write(t) {
 		r.out = append(r.out[:start], "[]"...)
 	}
+	if r.isFull() {
+		r.faults = append(r.faults[:0], fault("", "the output is larger than %d MiB, or is made from more than that", maxOutput>>20))
+	}
 }
 
 // write writes a target, and reports whether it has a value. If not, the caller takes back what was written.
 func (r *run) write(t *target) bool {
+	if r.isFull() {
+		return false
+	}
 	switch t.shape {
 	case leaf:
 		return r.writeLeaf(t.rule)
@@ -76,6 +91,9 @@ func (r *run) write(t *target) bool {
 func (r *run) valueOf(m *rule) (raw []byte, final bool) {
 	if m.source != nil {
 		raw = r.cells[r.frame(len(m.arrays))+m.source.cell].raw
+	}
+	if r.taken += len(raw); r.isFull() {
+		return nil, true
 	}
 	var active []hiding
 	if m.hiding != nil {
@@ -201,8 +219,7 @@ func (r *run) writeList(t *target) bool {
 	element := t.children[0]
 	r.out = append(r.out, '[')
 	for frame, i := array.first, 0; frame != 0; frame, i = r.cells[frame].next, i+1 {
-		if len(r.out) > maxOutput {
-			r.faults = append(r.faults[:0], fault("", "the output is larger than %d MiB", maxOutput>>20))
+		if r.isFull() {
 			break
 		}
 		r.loops = append(r.loops[:level], loop{frame, i})

@@ -58,7 +58,12 @@ on, and the exit status is 1. Blank lines are skipped. A line has at most 16 MiB
 }
 
 func loadMapper(file string) (*mapping.Mapper, error) {
-	data, err := os.ReadFile(file)
+	text, err := os.Open(file)
+	if err != nil {
+		return nil, err
+	}
+	defer text.Close()
+	data, err := io.ReadAll(io.LimitReader(text, maxMapLine)) // Far less is too large for a definition.
 	if err != nil {
 		return nil, err
 	}
