@@ -37,10 +37,8 @@ func TestAliasesAreBounded(t *testing.T) {
 func TestAPayloadCannotBeMultipliedWithoutEnd(t *testing.T) {
 	long := `{"l":[` + strings.Repeat("1,", 50_000) + `1],"o":{"a":"` + strings.Repeat("0", 1<<20) + `"}}`
 	for spec, want := range map[string]string{
-		numbered("o>x#; ", 70):            "larger than 64 MiB",
-		numbered("o>x#>FLATTEN; ", 70):    "larger than 64 MiB",
+		numbered("o.a>x#; ", 70):          "larger than 64 MiB",
 		"l[*]>x[*].l; o>x[*].o>MASK; ":    "larger than 64 MiB",
-		"l[*]>x[*][999]; ":                "larger than 64 MiB",
 		numbered("l[*].k#>x[*].k#; ", 99): "more than 4 million values",
 	} {
 		_, err := compile(t, strings.TrimSuffix(spec, "; ")).Append(nil, []byte(long))

@@ -101,7 +101,7 @@ func FuzzDefinition(f *testing.F) {
 }
 
 func FuzzPath(f *testing.F) {
-	for _, seed := range []string{"a.b", "a[1].b", `["a.b"]["\u00e9"][0]`, "[2]", "a[*]"} {
+	for _, seed := range []string{"a.b", "a[1].b", `["a.b"]["\u00e9"][0]`, "[2]", "a[*]", "\xe5"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, path string) {

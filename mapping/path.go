@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 // maxPathLength is the most bytes in a path, whether written or discovered.
@@ -52,6 +53,9 @@ func (p path) overlaps(other path) bool {
 func parsePath(text string) (path, error) {
 	if len(text) > maxPathLength {
 		return nil, fmt.Errorf("a path has at most %d bytes", maxPathLength)
+	}
+	if !utf8.ValidString(text) {
+		return nil, fmt.Errorf("bad path %q: it is not UTF-8", text)
 	}
 	var p path
 	for rest := text; rest != ""; {
