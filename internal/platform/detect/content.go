@@ -38,14 +38,17 @@ var (
 )
 
 // labelWords end the names of numbers that are no quantities.
-var labelWords = strings.Fields("id uuid code zip phone number no port timestamp ts at date epoch seq sequence offset version year status hash key sku")
+var labelWords = strings.Fields("id uuid code zip zipcode postcode phone telephone number no port timestamp ts at date epoch seq sequence offset version revision year status hash key sku")
 
 // lastWord matches that of a path, in snake case, camel case or capitals.
 var lastWord = regexp.MustCompile(`([A-Z]?[a-z]+|[A-Z]+s?)[^A-Za-z]*$`)
 
-func isLabel(path string) bool {
+func isLabel(path string) bool { return endsIn(path, labelWords) }
+
+// endsIn reports whether the last word of a path is one of the words, or its plural.
+func endsIn(path string, words []string) bool {
 	match := lastWord.FindStringSubmatch(path)
-	return match != nil && slices.ContainsFunc(labelWords, func(word string) bool {
+	return match != nil && slices.ContainsFunc(words, func(word string) bool {
 		return strings.EqualFold(match[1], word) || strings.EqualFold(match[1], word+"s")
 	})
 }

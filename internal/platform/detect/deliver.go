@@ -47,6 +47,15 @@ func (t *term) settle(ctx context.Context) error {
 	return t.deliver(ctx, lease.db.Transact)
 }
 
+// storeNow stores findings that stand whoever leads.
+func (s *Service) storeNow(ctx context.Context, reports []report) error {
+	redactor, err := SecretsOf(s.platform.Versions)(ctx)
+	if err != nil {
+		return err
+	}
+	return s.platform.DB.Transact(ctx, func(ctx context.Context) error { return s.store(ctx, reports, redactor) })
+}
+
 func (s *Service) store(ctx context.Context, reports []report, redactor *mapping.Redactor) (err error) {
 	for _, r := range reports {
 		if r.ended {

@@ -46,6 +46,8 @@ type report struct {
 	ended bool
 	// owner is the path of the object that has the last key in Field.
 	owner string
+	// stored is set for a noted finding whose alert has been raised. Its Count is of the values since.
+	stored bool
 }
 
 // about begins the report on a condition of the stream, or of one of its fields.
@@ -162,7 +164,27 @@ func (d *detector) judgeVolume(until time.Time) (reports []report) {
 	return reports
 }
 
-// judgeFields returns the drift that lasts, and the outliers since the last call.
+// storeNoted has store raise the noted findings that are new, or have grown more severe. Their repeats wait for the next check.
+func (d *detector) storeNoted(store func([]report) error) error {
+	var fresh []report
+	for _, r := range d.noted {
+		if !r.stored {
+			fresh = append(fresh, *r)
+		}
+	}
+	if len(fresh) == 0 {
+		return nil
+	}
+	if err := store(fresh); err != nil {
+		return err
+	}
+	for _, r := range fresh {
+		d.noted[r.Key].stored, d.noted[r.Key].Count = true, 0
+	}
+	return nil
+}
+
+// judgeFields returns the drift that lasts, and the outliers since the last call that have not been stored.
 func (d *detector) judgeFields(now time.Time) (reports []report) {
 	if d.fields >= maxFields {
 		d.evict()
@@ -179,7 +201,9 @@ func (d *detector) judgeFields(now time.Time) (reports []report) {
 		d.fields, s.Fields = d.fields+fields-s.Fields, fields
 	}
 	for _, r := range d.noted {
-		reports = append(reports, *r)
+		if r.Count > 0 {
+			reports = append(reports, *r)
+		}
 	}
 	clear(d.noted)
 	d.examples = 0

@@ -125,17 +125,21 @@ func plant(kind string, random *rand.Rand) (change func(map[string]string), dete
 	}
 	done := false
 	return func(m map[string]string) {
-		if total, _ := strconv.ParseFloat(m["total"], 64); !done {
-			m["total"], done = fmt.Sprint(10*total), kind == "10x, one value"
+		digits := strings.Trim(m["total"], `"`)
+		if total, _ := strconv.ParseFloat(digits, 64); !done {
+			m["total"], done = strings.Replace(m["total"], digits, fmt.Sprintf("%.2f", 10*total), 1), kind == "10x, one value"
 		}
 	}, alert.Content, "total"
 }
 
 // runFields counts the alerts of a clean stream. At even intervals it plants each kind of
 // anomaly in a copy of the detector, as restored from its saved baselines.
-func (s *score) runFields(t *testing.T, seed uint64, distribution string, perMinute float64, days, trials int) {
+func (s *score) runFields(t *testing.T, seed uint64, distribution string, texts bool, perMinute float64, days, trials int) {
 	random := rand.New(rand.NewPCG(seed, uint64(perMinute)))
 	rates, orders := traffic(random, "wave", perMinute, days+1), shop{random: random, total: totals[distribution]}
+	if texts {
+		orders.texts = rand.New(rand.NewPCG(seed, 0))
+	}
 	play := func(d *detector, orders *shop, m int, change func(map[string]string)) []report {
 		for range poisson(random, rates[m]) {
 			members := orders.members(minute(m))
@@ -186,9 +190,11 @@ func TestPlantedAnomaliesAreFound(t *testing.T) {
 			s.check(t, fmt.Sprint(shape, perMinute), volumeKinds)
 		}
 	}
-	s := newScore()
-	s.runFields(t, 1, "normal", 15, 1, 6)
-	s.check(t, "fields", fieldKinds)
+	for _, texts := range []bool{false, true} {
+		s := newScore()
+		s.runFields(t, 1, "normal", texts, 15, 1, 6)
+		s.check(t, fmt.Sprint("fields, with strings: ", texts), fieldKinds)
+	}
 }
 
 // TestReport prints the tables of docs/detect.md.
@@ -207,7 +213,12 @@ func TestReport(t *testing.T) {
 			}
 		}
 	})
-	t.Run("fields", func(t *testing.T) {
+	t.Run("fields", reportFields(false))
+	t.Run("strings", reportFields(true))
+}
+
+func reportFields(texts bool) func(*testing.T) {
+	return func(t *testing.T) {
 		for _, c := range []struct {
 			distribution string
 			perMinute    float64
@@ -217,11 +228,11 @@ func TestReport(t *testing.T) {
 		} {
 			s := newScore()
 			for seed := range uint64(2) {
-				s.runFields(t, *reportSeed+seed, c.distribution, c.perMinute, 3, 54)
+				s.runFields(t, *reportSeed+seed, c.distribution, texts, c.perMinute, 3, 54)
 			}
 			fmt.Println(s.row(fmt.Sprintf("%s, %v", c.distribution, c.perMinute), fieldKinds))
 		}
-	})
+	}
 }
 
 func BenchmarkObserve(b *testing.B) {

@@ -23,6 +23,8 @@ type field struct {
 	// Open is set for an object whose keys are data. It gets no more children.
 	Open   bool
 	Values *values
+
+	texts texts
 }
 
 // trait is the history of something that may or may not show at each of a series of chances.
@@ -112,6 +114,8 @@ func (d *detector) walk(s *stream, e *envelope.Event) {
 			stack = append(stack, container{path, parent.ownerOf(path), f})
 		case kind == "number" && f != nil:
 			d.judgeValue(s, f, parent.ownerOf(path), path, raw, e)
+		case kind == "string" && f != nil:
+			d.judgeText(s, f, parent.ownerOf(path), path, raw, e)
 		}
 	})
 }

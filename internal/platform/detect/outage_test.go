@@ -1,16 +1,22 @@
 package detect
 
 import (
+	"context"
 	"fmt"
+	"io"
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/braid-go/braid/ack"
 	"github.com/braid-go/braid/internal/platform/alert"
+	"github.com/braid-go/braid/internal/platform/catalog"
 	"github.com/braid-go/braid/internal/platform/database"
 	"github.com/braid-go/braid/internal/platform/platformtest"
+	"github.com/braid-go/braid/message"
 )
 
 func (f fixture) do(statement string, args ...any) {
@@ -103,4 +109,35 @@ func TestAFormerLeaderStoresOnlyTheVolumeThatItSawWhole(t *testing.T) {
 	}
 	require.NoError(t, former.settle(t.Context()))
 	assert.Equal(t, []string{"whole"}, f.column("SELECT title FROM braid_alerts"))
+}
+
+func TestAnOutlierIsStoredBeforeItsEventIsCommitted(t *testing.T) {
+	f := newFixture(t, platformtest.SQLite(t))
+	s := f.open(Config{MinimumValues: 10, SchemaInterval: time.Hour})
+	_, err := s.lease.hold(t.Context(), time.Now())
+	require.NoError(t, err)
+	term := &term{service: s, detector: newDetector(s.config, time.Now())}
+	learn := func(n int, payload string) error {
+		m := message.New([]byte(nil)).With(message.Record{Value: []byte(`{"id":"e","type":"order","payload":` + payload + `}`)})
+		return term.learn(t.Context(), message.NewBatch(m.Envelope, slices.Repeat([]message.Message[[]byte]{m}, n)...))
+	}
+	const alerts = "SELECT title || ', seen ' || occurrences FROM braid_alerts ORDER BY id"
+	require.NoError(t, learn(50, `{"total":20,"salary":20}`))
+
+	require.NoError(t, learn(1, `{"total":100,"salary":940}`))
+	assert.ElementsMatch(t, []string{"total is 5x its usual value, seen 1", "salary has an unusual value, seen 1"}, f.column(alerts))
+
+	f.do("ALTER TABLE braid_alerts RENAME TO away")
+	require.NoError(t, learn(1, `{"total":100}`), "a repeat is only counted")
+	require.Error(t, learn(1, `{"total":940}`), "so that it is not committed")
+	f.do("ALTER TABLE away RENAME TO braid_alerts")
+	s.platform.Versions = func(context.Context) ([]catalog.Version, error) { return nil, ack.Unavailable(io.EOF) }
+	err = learn(0, `{}`)
+	require.Error(t, err)
+	assert.False(t, ack.IsUnavailable(err), "each retry would count the batch again")
+	s.platform.Versions = f.Versions
+
+	term.collect(func(d *detector) []report { return d.judgeFields(time.Now()) })
+	require.NoError(t, term.settle(t.Context()))
+	assert.ElementsMatch(t, []string{"total is 47x its usual value, seen 3", "salary has an unusual value, seen 1"}, f.column(alerts))
 }

@@ -2,8 +2,10 @@ package detect
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"math/rand/v2"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -67,6 +69,8 @@ type shop struct {
 	random *rand.Rand
 	total  func(*rand.Rand) float64
 	serial int
+	// texts, if it is set, draws labels to add, and puts the total in a string. The rest of the orders stays the same.
+	texts *rand.Rand
 }
 
 // members returns those of the next payload as JSON, by their names.
@@ -93,7 +97,31 @@ func (s *shop) members(at time.Time) map[string]string {
 			m[optional.name] = optional.value
 		}
 	}
+	if s.texts != nil {
+		total, _ := strconv.ParseFloat(m["total"], 64)
+		m["total"] = fmt.Sprintf(`"%.2f"`, total)
+		maps.Copy(m, labels(s.texts, at))
+	}
 	return m
+}
+
+// labels returns strings that look like numbers and are no quantities. Most have rare values that are far from the rest.
+func labels(r *rand.Rand, at time.Time) map[string]string {
+	mostly := func(usual, rare string) string {
+		if r.IntN(500) == 0 {
+			return strconv.Quote(rare)
+		}
+		return strconv.Quote(usual)
+	}
+	return map[string]string{
+		"account":    mostly(fmt.Sprint(1000+r.IntN(9000)), fmt.Sprint(r.Int64N(1e12))),
+		"postcode":   mostly(fmt.Sprintf("%04d", r.IntN(2000)), "99950"),
+		"mobile":     mostly(fmt.Sprint(40_000_000+r.IntN(1e7)), "4915112345678"),
+		"appVersion": mostly(fmt.Sprintf("%d.%d", 1+at.Day()%2*9, r.IntN(12)), "2026.1"),
+		"browser":    mostly([]string{"17.4", "17.4.1", "16.7.2", "18.0.1"}[r.IntN(4)], "124.0"),
+		"search":     mostly([]string{"boots", "socks", "42", "9.5"}[r.IntN(4)], "1299.99"),
+		"sent":       fmt.Sprintf(`"%d.%03d"`, at.Unix(), r.IntN(1000)),
+	}
 }
 
 func object(members map[string]string) string {

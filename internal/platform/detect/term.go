@@ -3,6 +3,7 @@ package detect
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -77,7 +78,9 @@ func (s *Service) beginTerm(ctx context.Context, topics []string) (*term, error)
 	return t, nil
 }
 
-func (t *term) learn(_ context.Context, batch message.Batch[[]byte]) error {
+// learn stores the outliers of a batch before it returns, and so before their events are committed.
+// Unlike drift or a change in volume, no later event would show them again.
+func (t *term) learn(ctx context.Context, batch message.Batch[[]byte]) error {
 	now := time.Now()
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -91,6 +94,10 @@ func (t *term) learn(_ context.Context, batch message.Batch[[]byte]) error {
 		for _, observe := range t.service.config.Observers {
 			observe(e)
 		}
+	}
+	if err := t.detector.storeNoted(func(reports []report) error { return t.service.storeNow(ctx, reports) }); err != nil {
+		// It is not wrapped, so that the term ends: to retry through an outage would count the batch each time.
+		return errors.New("store the outliers: " + err.Error())
 	}
 	return nil
 }
