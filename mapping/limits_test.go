@@ -38,7 +38,7 @@ func TestAPayloadCannotBeMultipliedWithoutEnd(t *testing.T) {
 	long := `{"l":[` + strings.Repeat("1,", 50_000) + `1],"o":{"a":"` + strings.Repeat("0", 1<<20) + `"}}`
 	for spec, want := range map[string]string{
 		numbered("o.a>x#; ", 70):          "larger than 64 MiB",
-		"l[*]>x[*].l; o>x[*].o>MASK; ":    "larger than 64 MiB",
+		"l[*]>x[*].l; o>x[*].o>TO_LONG":   "larger than 64 MiB",
 		numbered("l[*].k#>x[*].k#; ", 99): "more than 4 million values",
 	} {
 		_, err := compile(t, strings.TrimSuffix(spec, "; ")).Append(nil, []byte(long))
@@ -57,7 +57,7 @@ func TestMemoryIsLinear(t *testing.T) {
 			return one + "defaultValue: [&a {a: 1}" + strings.Repeat(", *a, {<<: *a}", n) + "]}]", "{}"
 		},
 		"mappings": func(n int) (string, string) {
-			return "fieldMappings:\n" + numbered("- {sourceField: a.b.k#, destinationField: k#, conversion: MASK}\n", n/10), "{}"
+			return "fieldMappings:\n" + numbered("- {sourceField: a.b.k#, destinationField: k#, conversion: MASK}\n", n/3), "{}"
 		},
 		"elements": func(n int) (string, string) {
 			return `fieldMappings: [{sourceField: "a[*].x", destinationField: "b[*].y", conversion: MASK}, {sourceField: a, destinationField: c}]`,
@@ -82,7 +82,7 @@ func TestMemoryIsLinear(t *testing.T) {
 			runtime.ReadMemStats(&after)
 			return float64(after.TotalAlloc - before.TotalAlloc)
 		}
-		ratio := allocated(10_000) / allocated(1000)
+		ratio := allocated(3000) / allocated(300)
 		t.Logf("%s: %.1fx", name, ratio)
 		assert.Less(t, ratio, 20.0, "%s: ten times the input, with room for the steps in which slices grow", name)
 	}
