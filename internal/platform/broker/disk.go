@@ -11,14 +11,13 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
-
-	"github.com/braid-go/braid/internal/platform/broker/fsync"
 )
 
 const (
@@ -37,7 +36,8 @@ type disk struct {
 	fake *kfake.Cluster
 
 	syncing sync.Mutex
-	synced  map[string]int64 // by a partition's directory, the base of its last segment that was synced
+	synced  map[string]int64       // by a partition's directory, the base of its last segment that was synced
+	logs    map[string]fs.FileInfo // by name, the file that each entry log was when the directory was last synced for it
 	closed  bool
 
 	mu            sync.Mutex
@@ -45,7 +45,8 @@ type disk struct {
 	transactional map[partition]bool // those to which the end of a transaction may write
 	// full is the last failure of a write, which may pass. broken is that of a sync, which does
 	// not: the system may have dropped the pages, and records behind the gap would be lost with them.
-	full, broken error
+	// unopened is why the last sync could not get at a file, which loses nothing and is tried again.
+	full, broken, unopened error
 }
 
 // partition is as a request names it: by its topic's name, or by that one's ID.
@@ -58,14 +59,18 @@ type partition struct {
 // changes is what has been written and not synced.
 type changes struct {
 	partitions map[partition]bool
-	// state is set for the offsets and producers, and topics for the list of topics.
-	state, topics bool
+	logs       map[string]bool // of entryLogs
+	// created has the names of new topics, and topics is set if their list has changed.
+	created []string
+	topics  bool
 }
+
+func noChanges() changes { return changes{partitions: map[partition]bool{}, logs: map[string]bool{}} }
 
 func newDisk(dir string, log *slog.Logger) *disk {
 	return &disk{
-		dir: dir, log: log, synced: map[string]int64{},
-		changed: changes{partitions: map[partition]bool{}}, transactional: map[partition]bool{},
+		dir: dir, log: log, synced: map[string]int64{}, logs: map[string]fs.FileInfo{},
+		changed: noChanges(), transactional: map[partition]bool{},
 	}
 }
 
@@ -103,13 +108,22 @@ func (d *disk) refuses(request kmsg.Request) bool {
 				}
 			}
 		}
-	case *kmsg.CreateTopicsRequest, *kmsg.CreatePartitionsRequest:
+	case *kmsg.CreateTopicsRequest:
+		for _, t := range r.Topics {
+			if !slices.Contains(d.changed.created, t.Topic) {
+				d.changed.created = append(d.changed.created, t.Topic)
+			}
+		}
+		d.changed.topics = true
+	case *kmsg.CreatePartitionsRequest:
 		d.changed.topics = true
 	case *kmsg.EndTxnRequest:
 		maps.Copy(d.changed.partitions, d.transactional)
-		d.changed.state = true
+		d.changed.logs[groupsLog], d.changed.logs[producersLog] = true, true
+	case *kmsg.InitProducerIDRequest:
+		d.changed.logs[producersLog] = true
 	default:
-		d.changed.state = true
+		d.changed.logs[groupsLog] = true
 	}
 	return false
 }
@@ -141,14 +155,17 @@ func (d *disk) Logf(level kfake.LogLevel, format string, args ...any) {
 func (d *disk) trouble() error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return cmp.Or(d.broken, d.full)
+	return cmp.Or(d.broken, d.full, d.unopened)
 }
 
 // mend takes records again once there is room, and the topics that they go to are saved.
 func (d *disk) mend(context.Context) error {
 	d.mu.Lock()
-	full := d.full
+	full, unopened := d.full, d.unopened
 	d.mu.Unlock()
+	if unopened != nil {
+		_ = d.confirm() // It shows in trouble.
+	}
 	if full == nil || !d.hasRoom() {
 		return nil
 	}
@@ -167,110 +184,4 @@ func (d *disk) hasRoom() bool {
 	probe := filepath.Join(d.dir, "probe.tmp")
 	defer os.Remove(probe)
 	return os.WriteFile(probe, make([]byte, probeBytes), 0o600) == nil
-}
-
-// confirm returns when all that the broker has done so far is on disk.
-func (d *disk) confirm() error {
-	d.syncing.Lock()
-	defer d.syncing.Unlock()
-	if d.closed {
-		return net.ErrClosed
-	}
-	d.mu.Lock()
-	changed, broken := d.changed, d.broken
-	if len(changed.partitions) == 0 && !changed.state && !changed.topics || broken != nil {
-		d.mu.Unlock()
-		return broken
-	}
-	d.changed = changes{partitions: map[partition]bool{}}
-	d.mu.Unlock()
-
-	d.fake.TopicInfo("") // It waits for the end of the request that is being carried out.
-	err := d.sync(changed)
-	if err != nil {
-		err = fmt.Errorf("the embedded broker has stopped, since its disk has failed: check the disk and restart: %w", err)
-		d.log.Error(err.Error())
-		d.mu.Lock()
-		d.broken = err
-		d.mu.Unlock()
-	}
-	return err
-}
-
-func (d *disk) sync(changed changes) (err error) {
-	for p := range changed.partitions {
-		if p.topic == "" {
-			p.topic = cmp.Or(d.fake.TopicIDInfo(p.id), new(kfake.TopicInfo)).Topic
-		}
-		err = errors.Join(err, d.syncPartition(partitionDir(d.dir, p.topic, p.number)))
-	}
-	if changed.state {
-		for _, name := range entryLogs {
-			err = errors.Join(err, unlessGone(fsync.File(filepath.Join(d.dir, name))))
-		}
-	}
-	if changed.topics {
-		clear(d.synced) // A topic may have been created anew.
-		err = errors.Join(err, fsync.Dir(d.dir))
-	}
-	return err
-}
-
-func (d *disk) syncPartition(dir string) error {
-	bases, err := segmentBases(dir)
-	if len(bases) == 0 {
-		return unlessGone(err)
-	}
-	last := bases[len(bases)-1]
-	from, known := d.synced[dir]
-	for _, base := range bases {
-		if base >= from {
-			err = errors.Join(err, unlessGone(fsync.File(segmentPath(dir, base, ".dat"))), unlessGone(fsync.File(segmentPath(dir, base, ".idx"))))
-		}
-	}
-	if !known || last != from {
-		err = errors.Join(err, unlessGone(fsync.Dir(dir)), fsync.Dir(filepath.Dir(dir)), fsync.Dir(d.dir))
-	}
-	d.synced[dir] = last
-	return err
-}
-
-// unlessGone passes over a file that has been deleted, or that the broker could not make and so has confirmed nothing in.
-func unlessGone(err error) error {
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	return err
-}
-
-func (d *disk) close() error {
-	d.syncing.Lock()
-	d.closed = true // A closed kfake would never answer confirm.
-	d.syncing.Unlock()
-	d.fake.Close()
-	return d.sync(changes{state: true, topics: true})
-}
-
-type syncingListener struct {
-	net.Listener
-	disk    *disk
-	watched <-chan struct{}
-}
-
-func (l syncingListener) Accept() (net.Conn, error) {
-	<-l.watched
-	conn, err := l.Listener.Accept()
-	return syncingConn{conn, l.disk}, err
-}
-
-type syncingConn struct {
-	net.Conn
-	disk *disk
-}
-
-func (c syncingConn) Write(answer []byte) (int, error) {
-	if err := c.disk.confirm(); err != nil {
-		return 0, err
-	}
-	return c.Conn.Write(answer)
 }

@@ -13,6 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/kversion"
 
 	"github.com/braid-go/braid/internal/kafkatest"
 	"github.com/braid-go/braid/internal/platform/broker"
@@ -177,4 +179,34 @@ func TestOnlyWhatEveryGroupHasReadIsTrimmed(t *testing.T) {
 	assert.Len(t, l.values("own"), 2)
 	assert.NoFileExists(t, filepath.Join(l.dir, "partitions/t-0/2.dat"))
 	assert.Equal(t, kafkatest.Offsets{0: 4}, l.killed().Ends("t"))
+}
+
+func TestAFileThatCannotBeOpenedForNowStopsNothingForGood(t *testing.T) {
+	l := embed(t, t.TempDir())
+	l.CreateTopic("t", 1)
+	l.send("t", "a")
+	obstacle := filepath.Join(l.dir, "partitions/t-0/9.dat") // It cannot be opened, as no file can while descriptors are short.
+	require.NoError(t, os.Mkdir(obstacle, 0o700))
+	answer := make(chan error, 1)
+	l.Client().Produce(t.Context(), &kgo.Record{Topic: "t", Value: []byte("b")}, func(_ *kgo.Record, err error) { answer <- err })
+	require.Eventually(t, func() bool { return l.cluster.Trouble() != nil }, kafkatest.Patience, kafkatest.Tick)
+	assert.Empty(t, answer)
+
+	require.NoError(t, os.Remove(obstacle))
+	require.Eventually(t, func() bool { return l.cluster.Trouble() == nil }, kafkatest.Patience, kafkatest.Tick)
+	require.NoError(t, <-answer)
+	assert.Equal(t, []string{"a", "b"}, l.killed().values("t"))
+}
+
+func TestARecordForATopicThatCannotExistStopsNothing(t *testing.T) {
+	l := embed(t, t.TempDir())
+	l.CreateTopic("t", 1)
+	l.send("t", "a")
+	older, request := kversion.Stable(), kmsg.NewPtrProduceRequest()
+	older.SetMaxKeyVersion(request.Key(), 9) // It names its topics.
+	request.Topics = []kmsg.ProduceRequestTopic{{Topic: strings.Repeat("x", 300), Partitions: make([]kmsg.ProduceRequestTopicPartition, 1)}}
+	response, err := request.RequestWith(t.Context(), l.Client(kgo.MaxVersions(older)).SeedBrokers()[0])
+	require.NoError(t, err)
+	assert.NotZero(t, response.Topics[0].Partitions[0].ErrorCode)
+	assert.NoError(t, l.cluster.Ping(t.Context()))
 }

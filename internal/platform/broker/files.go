@@ -18,8 +18,10 @@ import (
 
 // This file has all that is known here of kfake's files.
 
+const groupsLog, producersLog = "groups.log", "pids.log"
+
 // entryLogs have the offsets and the producers, as entries: a length, a checksum, and that many bytes.
-var entryLogs = []string{"groups.log", "pids.log"}
+var entryLogs = []string{groupsLog, producersLog}
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 

@@ -3,9 +3,13 @@ package fsync
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"runtime"
 )
+
+// ErrFailed marks the error of a sync itself, after which the system may have dropped what was written.
+var ErrFailed = errors.New("not on disk")
 
 // File returns when a file's content is on disk.
 func File(path string) error { return sync(path, os.O_WRONLY) }
@@ -23,5 +27,8 @@ func sync(path string, flag int) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(f.Sync(), f.Close())
+	if err := errors.Join(f.Sync(), f.Close()); err != nil {
+		return fmt.Errorf("%w: %w", ErrFailed, err)
+	}
+	return nil
 }
