@@ -6,8 +6,11 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"os"
+	"runtime"
 	"slices"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kfake"
@@ -42,6 +45,7 @@ type Embedded struct {
 	cluster *Cluster
 	log     *slog.Logger
 	chores  *pipeline.Pipeline
+	owner   atomic.Pointer[Owner]
 	holders map[string]string // the group that was last reported to hold up the trim of a partition
 }
 
@@ -55,6 +59,8 @@ func Embed(dir, address string, log *slog.Logger) (_ *Embedded, err error) {
 		kfake.NumBrokers(1), kfake.DefaultNumPartitions(1), kfake.GroupMinSessionTimeout(embeddedSession), kfake.BrokerConfigs(embeddedSettings))
 	if _, listening := errors.AsType[*net.OpError](err); listening {
 		return nil, fmt.Errorf("start the embedded broker (--kafka-listen chooses its address): %w", err)
+	} else if _, renaming := errors.AsType[*os.LinkError](err); renaming && runtime.GOOS == "windows" { // kfake renames files that it has open.
+		return nil, fmt.Errorf("the embedded broker cannot keep its files on Windows: run in WSL or a container, or give --brokers: %w", err)
 	} else if err != nil {
 		return nil, fmt.Errorf("start the embedded broker in %s: %w", dir, err)
 	}

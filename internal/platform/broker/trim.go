@@ -1,9 +1,9 @@
 package broker
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kfake"
@@ -14,7 +14,7 @@ import (
 const keptBytes = 1 << 30
 
 // trim deletes the segments that are older than the last kept bytes of their partition, and
-// that every group has read. It leaves a topic with a policy of its own to that.
+// that every group has read, or has no more use for. It leaves a topic with a policy of its own to that.
 func (e *Embedded) trim(ctx context.Context, kept int64) error {
 	topics, err := e.cluster.allTopics(ctx)
 	if err != nil {
@@ -43,7 +43,7 @@ func (e *Embedded) trimPartition(ctx context.Context, topic string, p *kfake.Par
 	if err != nil {
 		return err
 	}
-	group, unread, err := e.slowest(ctx, topic, p.Partition)
+	readers, err := e.readers(ctx, topic, p.Partition)
 	if err != nil {
 		return err
 	}
@@ -53,10 +53,15 @@ func (e *Embedded) trimPartition(ctx context.Context, topic string, p *kfake.Par
 		if newer += s.Size; newer < kept || s.Base <= p.LogStartOffset {
 			continue
 		}
-		if s.Base <= unread {
+		behind := slices.DeleteFunc(slices.Clone(readers), func(r reader) bool { return r.unread >= s.Base })
+		holder := slices.IndexFunc(behind, func(r reader) bool { return !r.stale })
+		if holder < 0 {
+			if !e.release(ctx, behind, topic, p.Partition) {
+				return nil
+			}
 			return e.fake.DeleteRecords(topic, p.Partition, s.Base)
 		}
-		if e.holders[dir] != group {
+		if group := behind[holder].group; e.holders[dir] != group {
 			e.holders[dir] = group
 			e.log.Warn("a topic keeps growing until a consumer group has read it, or is deleted", "topic", topic, "group", group)
 		}
@@ -64,23 +69,30 @@ func (e *Embedded) trimPartition(ctx context.Context, topic string, p *kfake.Par
 	return nil
 }
 
-// slowest returns the group that has read least of a partition, and the first offset that it has yet to commit.
-func (e *Embedded) slowest(ctx context.Context, topic string, partition int32) (slowest string, unread int64, err error) {
+// reader is a group that reads a partition, or once did.
+type reader struct {
+	group string
+	// unread is the first offset that it has yet to commit.
+	unread int64
+	stale  bool
+}
+
+// readers returns the slowest first.
+func (e *Embedded) readers(ctx context.Context, topic string, partition int32) (readers []reader, err error) {
 	groups, err := ask(ctx, "list the consumer groups", func(ctx context.Context) ([]string, error) {
 		groups, err := e.cluster.admin.ListGroups(ctx)
 		return groups.Groups(), err
 	})
-	unread = math.MaxInt64
 	for _, name := range groups {
 		g := e.fake.GroupInfo(name)
 		if g == nil {
 			continue
 		}
-		reads := len(g.Commits[topic]) > 0 ||
-			slices.ContainsFunc(g.Members, func(m kfake.GroupMember) bool { return slices.Contains(m.SubscribedTopics, topic) })
-		if at := g.Commits[topic][partition].Offset; reads && at < unread {
-			slowest, unread = name, at
+		subscribed := slices.ContainsFunc(g.Members, func(m kfake.GroupMember) bool { return slices.Contains(m.SubscribedTopics, topic) })
+		if subscribed || len(g.Commits[topic]) > 0 {
+			readers = append(readers, reader{name, g.Commits[topic][partition].Offset, !subscribed && e.isStale(ctx, name, topic, len(g.Members) > 0)})
 		}
 	}
-	return slowest, unread, err
+	slices.SortStableFunc(readers, func(a, b reader) int { return cmp.Compare(a.unread, b.unread) })
+	return readers, err
 }

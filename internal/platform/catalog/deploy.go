@@ -48,7 +48,9 @@ func (v Version) EnsureTopics(ctx context.Context, cluster *broker.Cluster) erro
 	return cluster.Ensure(ctx, v.Topics()...)
 }
 
-func (e *entry) group() string { return "braid.pipeline." + e.name + "." + e.incarnation }
+const groupPrefix = "braid.pipeline."
+
+func (e *entry) group() string { return groupPrefix + e.name + "." + e.incarnation }
 
 func (e *entry) deployment() (Deployment, bool) {
 	v := e.deployed()

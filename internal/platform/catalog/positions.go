@@ -3,6 +3,7 @@ package catalog
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/braid-go/braid/internal/platform/broker"
 	"github.com/braid-go/braid/internal/platform/database"
@@ -32,7 +33,25 @@ func (c *Catalog) SavePositions(ctx context.Context, group string) error {
 	return err
 }
 
-// forget deletes the offsets of a deleted pipeline. Nothing uses its group again, so any that are left do no harm.
+// Abandoned reports whether a group is that of a deleted pipeline, or of one that no longer has the topic as a source.
+// While a deploy is under way both versions count, since either may be the one that stays.
+func (c *Catalog) Abandoned(ctx context.Context, group, topic string) (bool, error) {
+	if !strings.HasPrefix(group, groupPrefix) {
+		return false, nil
+	}
+	entries, err := c.load(ctx, inService)
+	return err == nil && !slices.ContainsFunc(entries, func(e *entry) bool {
+		return e.group() == group && slices.ContainsFunc(e.versions, func(v Version) bool { return slices.Contains(v.Sources(), topic) })
+	}), err
+}
+
+// ForgetPosition deletes the copy of one offset.
+func (c *Catalog) ForgetPosition(ctx context.Context, group, topic string, partition int32) error {
+	_, err := c.db.Do(ctx, "DELETE FROM braid_pipeline_offsets WHERE consumer_group = ? AND topic = ? AND part = ?", group, topic, partition)
+	return err
+}
+
+// forget deletes the offsets of a deleted pipeline. Any that are left expire in Kafka, and are [Catalog.Abandoned] to the embedded broker.
 func (c *Catalog) forget(ctx context.Context, group string) {
 	_ = c.cluster.DeleteGroup(ctx, group)
 	_, _ = c.db.Do(ctx, "DELETE FROM braid_pipeline_offsets WHERE consumer_group = ?", group)

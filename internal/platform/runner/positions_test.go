@@ -49,3 +49,32 @@ func TestSavedOffsetsSkipNothingOfATopicThatWasCreatedAnew(t *testing.T) {
 		assert.Empty(f, f.kafka.Committed(group, f.in))
 	})
 }
+
+func TestOnlyAFormerSourceIsAbandoned(t *testing.T) {
+	eachFixture(t, func(f *fixture) {
+		group, former := f.pauseAfter(`{"n":1}`), f.in
+		abandoned := func(group, topic string) bool {
+			is, err := f.catalog.Abandoned(f.Context(), group, topic)
+			require.NoError(f, err)
+			return is
+		}
+		assert.False(f, abandoned(group, former), "a pause keeps its place")
+		f.in = f.kafka.Topic(1)
+		f.do(200, "PUT", "", f.definition(false, "TO_LONG"))
+		f.deploy(2)
+		assert.True(f, abandoned(group, former))
+		assert.False(f, abandoned(group, f.in))
+		assert.False(f, abandoned("a-group-of-a-user", former))
+
+		positions, err := f.catalog.Positions(f.Context(), group)
+		require.NoError(f, err)
+		require.Len(f, positions, 1)
+		require.NoError(f, f.catalog.ForgetPosition(f.Context(), group, former, positions[0].Partition))
+		positions, err = f.catalog.Positions(f.Context(), group)
+		require.NoError(f, err)
+		assert.Empty(f, positions)
+
+		f.do(204, "DELETE", "", "")
+		assert.True(f, abandoned(group, f.in))
+	})
+}

@@ -32,6 +32,9 @@ func (s *Server) openRoles(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if s.embedded != nil {
+		s.embedded.SetOwner(groups{pipelines, c.has(Runner)})
+	}
 	s.reports = append(s.reports, func(ctx context.Context, status *Status) error {
 		lag, counts, err := pipelines.Summary(ctx)
 		maps.Copy(status.Lag, lag)

@@ -35,7 +35,8 @@ type Server struct {
 	config   Config
 	listener net.Listener
 	cluster  *broker.Cluster
-	db       *database.DB // nil if no role needs it
+	embedded *broker.Embedded // nil with --brokers
+	db       *database.DB     // nil if no role needs it
 	api      *web.API
 	services map[string]service // by role
 	reports  []func(context.Context, *Status) error
@@ -98,12 +99,12 @@ func (s *Server) listen(ctx context.Context) (err error) {
 func (s *Server) openBroker(context.Context) (err error) {
 	kafka := s.config.Kafka
 	if s.config.embedsBroker() {
-		embedded, err := broker.Embed(filepath.Join(s.config.Data, "broker"), s.config.KafkaListen, s.config.Logger)
+		s.embedded, err = broker.Embed(filepath.Join(s.config.Data, "broker"), s.config.KafkaListen, s.config.Logger)
 		if err != nil {
 			return err
 		}
-		s.closers = append(s.closers, embedded.Close)
-		kafka = embedded.Config()
+		s.closers = append(s.closers, s.embedded.Close)
+		kafka = s.embedded.Config()
 		kafka.Partitions = cmp.Or(s.config.Kafka.Partitions, kafka.Partitions)
 	}
 	kafka.Partitions = cmp.Or(kafka.Partitions, 6)

@@ -1,0 +1,4 @@
+package server
+
+// DetectGroup is the name under which the server knows the detectors' group.
+const DetectGroup = detectGroup
