@@ -118,13 +118,13 @@ func (b *Bus) handle(ctx context.Context, m message.Message[Dispatch], inStore b
 		defer cancel()
 	}
 	if !inStore {
-		return c.handler.call(ctx, c.anyEvent)
+		return c.handler.call(ctx, c.Event)
 	}
 	return b.Transact(ctx, func(ctx context.Context) error {
 		if first, err := b.config.Store.Mark(ctx, c.handler.name, b.markID(c), time.Now()); err != nil || !first {
 			return err
 		}
-		return c.handler.call(ctx, c.anyEvent)
+		return c.handler.call(ctx, c.Event)
 	})
 }
 

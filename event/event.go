@@ -47,17 +47,12 @@ type Event[T any] struct {
 	Payload T
 }
 
-// Dispatch is the payload of the bus's stages, and so what interceptors see. It has the fields of an [Event].
+// Dispatch is the payload of the bus's stages, and so what interceptors see.
 type Dispatch struct {
-	*anyEvent
+	*Event[any]
 	parcel  *Publication
 	handler *Handler
 }
-
-type anyEvent = Event[any]
-
-// Call is another name for [Dispatch].
-type Call = Dispatch
 
 // Handler returns the name of the handler that the event is for, if that is settled yet.
 func (c Dispatch) Handler() string {
@@ -67,8 +62,8 @@ func (c Dispatch) Handler() string {
 	return c.handler.name
 }
 
-// Event returns the payload, by whose type the logging interceptor chooses its options.
-func (c Dispatch) Event() any { return c.Payload }
+// LogPayload returns the payload, by whose type the logging interceptor chooses its options.
+func (c Dispatch) LogPayload() any { return c.Payload }
 
 // LogAttrs returns what the logging interceptor says of the event. It has no part of the payload.
 func (c Dispatch) LogAttrs() []slog.Attr {
@@ -86,8 +81,8 @@ type Encoded struct {
 	envelope message.Envelope
 }
 
-// Event returns what the logging interceptor shows in place of the payload, whose bytes nothing could redact.
-func (Encoded) Event() any { return withheld{} }
+// LogPayload returns what the logging interceptor shows in place of the payload, whose bytes nothing could redact.
+func (Encoded) LogPayload() any { return withheld{} }
 
 type withheld struct{}
 

@@ -29,7 +29,7 @@ func TestInterceptorsSeeCalls(t *testing.T) {
 			for _, attr := range call.LogAttrs() {
 				seen.add(attr.String())
 			}
-			if call.Handler() == "h" && call.Event() == (placed{N: 1}) {
+			if call.Handler() == "h" && call.LogPayload() == (placed{N: 1}) {
 				return ack.Permanent(errBoom)
 			}
 			return nil

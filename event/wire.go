@@ -160,7 +160,7 @@ func (b *Bus) open(ctx context.Context, stored store.Event) (context.Context, Ev
 	if e.Attributes, err = attributes(r); err == nil && b.byName[e.Type] != nil {
 		e.Payload, err = b.byName[e.Type].decode(ctx, r)
 	}
-	return &cause{Context: b.withTrace(ctx, r.Headers), bus: b, call: Dispatch{anyEvent: &e}, ended: true}, e, err
+	return &cause{Context: b.withTrace(ctx, r.Headers), bus: b, call: Dispatch{Event: &e}, ended: true}, e, err
 }
 
 // withTrace returns a context that continues the trace in a record's headers.

@@ -7,9 +7,9 @@ import (
 	"sync"
 )
 
-// carrier is a payload that carries events of many types, as event.Call does.
+// carrier is a payload that carries events of many types, as event.Dispatch does.
 type carrier interface {
-	Event() any
+	LogPayload() any
 	LogAttrs() []slog.Attr
 }
 
@@ -22,10 +22,10 @@ type eventSettings struct {
 }
 
 func (e *eventSettings) of(c carrier) *settings {
-	if c == nil || c.Event() == nil {
+	if c == nil || c.LogPayload() == nil {
 		return &e.plain
 	}
-	t := reflect.TypeOf(c.Event())
+	t := reflect.TypeOf(c.LogPayload())
 	s, ok := e.byType.Load(t)
 	if !ok {
 		s, _ = e.byType.LoadOrStore(t, new(settingsFor(e.options, e.stage, t)))

@@ -71,7 +71,7 @@ func TestOptionsFollowTheTypeOfTheEvent(t *testing.T) {
 		"one excluded":     {[]logging.Option{all, logging.Exclude[Beat]()}, []string{placed}},
 		"one lowered":      {[]logging.Option{all, logging.Level[Placed](slog.LevelDebug)}, []string{beat}},
 		"one let in again": {[]logging.Option{logging.Exclude[any](), logging.Level[Beat](slog.LevelInfo)}, []string{beat}},
-		"by the carrier":   {[]logging.Option{logging.Level[event.Call](slog.LevelInfo), logging.Payloads[Placed](9)}, []string{placed + " payload={Order:o7…", beat}},
+		"by the carrier":   {[]logging.Option{logging.Level[event.Dispatch](slog.LevelInfo), logging.Payloads[Placed](9)}, []string{placed + " payload={Order:o7…", beat}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {

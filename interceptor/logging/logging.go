@@ -139,7 +139,7 @@ func (s *stage) lineOf(c *interceptor.Call) line {
 	if l.settings = &s.settings; s.events != nil {
 		l.payload = c.Payload()
 		if l.event, _ = l.payload.(carrier); l.event != nil {
-			l.payload = l.event.Event()
+			l.payload = l.event.LogPayload()
 		}
 		l.settings = s.events.of(l.event)
 	} else if s.payloadLimit > 0 {
