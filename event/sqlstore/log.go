@@ -44,7 +44,7 @@ func (s *Store) Latest(ctx context.Context, key string) (version int64, err erro
 
 // Append implements [store.Log].
 func (s *Store) Append(ctx context.Context, e store.Event) error {
-	return s.Transact(ctx, func(ctx context.Context) (err error) {
+	return s.transact(ctx, func(ctx context.Context) (err error) {
 		var (
 			inserted   int64
 			deliveries []statement

@@ -80,7 +80,7 @@ func (s *Store) Move(ctx context.Context, from, to store.Progress, seqs ...int64
 	}
 	// MySQL does not count a row that an update leaves as it was.
 	var matched []int64
-	err := s.Transact(ctx, func(ctx context.Context) (err error) {
+	err := s.transact(ctx, func(ctx context.Context) (err error) {
 		matched, err = collect(ctx, s, column[int64], s.withNumbers(
 			"SELECT seq FROM braid_deliveries {index PRIMARY}"+unmoved+" {lock}", seqs, int64(from.State), from.Attempts)...)
 		if err == nil {

@@ -77,7 +77,7 @@ func (s *Store) exec(ctx context.Context, statements ...statement) (affected int
 	if len(statements) == 0 {
 		return 0, nil
 	}
-	err = s.Transact(ctx, func(ctx context.Context) error {
+	err = s.transact(ctx, func(ctx context.Context) error {
 		conn, err := s.conn(ctx)
 		if err != nil {
 			return err
@@ -142,7 +142,7 @@ func column[T any](value *T) []any { return []any{value} }
 // upsert runs a template that writes one row of a table, whose key is its first argument,
 // and reads one of that row's columns into dest.
 func (s *Store) upsert(ctx context.Context, table, key, column string, dest any, template string, args ...any) error {
-	return s.Transact(ctx, func(ctx context.Context) error {
+	return s.transact(ctx, func(ctx context.Context) error {
 		if s.dialect.returning {
 			return s.scanOne(ctx, s.sql(template+" RETURNING "+column, args...), dest)
 		}
@@ -160,7 +160,7 @@ func (s *Store) indexed(ctx context.Context, f func(context.Context) error) erro
 	if s.dialect.useIndexes == "" || store.Tx(ctx) != nil {
 		return f(ctx)
 	}
-	return s.Transact(ctx, func(ctx context.Context) error {
+	return s.transact(ctx, func(ctx context.Context) error {
 		if _, err := s.exec(ctx, s.sql(s.dialect.useIndexes)); err != nil {
 			return err
 		}

@@ -125,7 +125,7 @@ func changeUnlocked[ID any](ctx context.Context, s *Store, ids []ID, with func(s
 	find, change string, args ...any,
 ) (affected int64, err error) {
 	for chunk := range slices.Chunk(ids, maxList) {
-		err := s.Transact(ctx, func(ctx context.Context) error {
+		err := s.transact(ctx, func(ctx context.Context) error {
 			locked, err := collect(ctx, s, column[ID], with(find+" {lock SKIP LOCKED}", chunk)...)
 			if err != nil {
 				return err
