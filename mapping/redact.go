@@ -87,29 +87,44 @@ func (r *run) hidingsFor(m *rule) []hiding {
 
 // redact appends a valid value that is not itself excluded, without what is hidden in it.
 func (r *run) redact(dst, raw []byte, active []hiding) []byte {
+	if len(active) == 0 || verdictOf(active) == masked || !isContainer(raw) {
+		return r.redactWhole(dst, raw, active)
+	}
+	return r.redactNext(dst, &cursor{data: raw}, active)
+}
+
+// redactWhole is redact for a value that is masked or shown as one.
+func (r *run) redactWhole(dst, raw []byte, active []hiding) []byte {
 	if verdictOf(active) == masked && !isNull(raw) {
 		return r.appendMasked(dst, raw)
 	}
-	if len(active) == 0 || !isContainer(raw) {
-		return appendCompact(dst, raw)
+	return appendCompact(dst, raw)
+}
+
+// redactNext is redact for the value at c. It reads each byte once, however deep the hidings go.
+func (r *run) redactNext(dst []byte, c *cursor, active []hiding) []byte {
+	opener, stack := c.peek(), len(r.hidings)
+	if len(active) == 0 || verdictOf(active) == masked || opener != '{' && opener != '[' {
+		return r.redactWhole(dst, c.token(), active)
 	}
-	c, stack := cursor{data: raw}, len(r.hidings)
 	c.enter()
-	dst = append(dst, raw[0])
-	if raw[0] == '{' {
+	dst = append(dst, opener)
+	if opener == '{' {
 		for key := c.key(); key != nil; key = c.key() {
-			value, inner := c.value(), r.descend(active, textOf(key, &r.text), byKey)
-			if verdictOf(inner) != excluded {
-				dst = r.redact(appendKey(dst, key), value, inner)
+			if inner := r.descend(active, textOf(key, &r.text), byKey); verdictOf(inner) == excluded {
+				c.value()
+			} else {
+				dst = r.redactNext(appendKey(dst, key), c, inner)
 			}
 			r.hidings = r.hidings[:stack]
 		}
 		return append(dst, '}')
 	}
 	for i := 0; c.more(']'); i++ {
-		value, inner := c.value(), r.descend(active, nil, i)
-		if verdictOf(inner) != excluded {
-			dst = r.redact(appendComma(dst), value, inner)
+		if inner := r.descend(active, nil, i); verdictOf(inner) == excluded {
+			c.value()
+		} else {
+			dst = r.redactNext(appendComma(dst), c, inner)
 		}
 		r.hidings = r.hidings[:stack]
 	}
