@@ -105,6 +105,9 @@ func (o guarded) FlatMap(f rxgo.ItemToObservable, opts ...rxgo.Option) rxgo.Obse
 }
 
 func (o guarded) Join(f rxgo.Func2, right rxgo.Observable, at func(any) time.Time, window rxgo.Duration, opts ...rxgo.Option) rxgo.Observable {
+	if window == nil {
+		return o.run.refuse("Join needs a duration, and got nil")
+	}
 	return apply0(o, opts, func(opts ...rxgo.Option) rxgo.Observable {
 		return o.Observable.Join(o.fn2(f), o.run.relay(right), guard(o.run, at), window, opts...)
 	})

@@ -41,6 +41,9 @@ func (o guarded) BufferWithCount(n int, opts ...rxgo.Option) rxgo.Observable {
 }
 
 func (o guarded) BufferWithTime(d rxgo.Duration, opts ...rxgo.Option) rxgo.Observable {
+	if d == nil {
+		return o.run.refuse("BufferWithTime needs a duration, and got nil")
+	}
 	return apply1(o, opts, o.Observable.BufferWithTime, d)
 }
 

@@ -2,6 +2,7 @@ package rx
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync/atomic"
 
@@ -15,6 +16,9 @@ import (
 
 // Debounce also passes on the item that it holds when its input ends.
 func (o guarded) Debounce(d rxgo.Duration, opts ...rxgo.Option) rxgo.Observable {
+	if d == nil {
+		return o.run.refuse("Debounce needs a duration, and got nil")
+	}
 	return o.run.operator(func(send func(any) bool) {
 		var held atomic.Pointer[any]
 		marked := o.Map(func(_ context.Context, v any) (any, error) {
@@ -36,7 +40,7 @@ func (o guarded) Debounce(d rxgo.Duration, opts ...rxgo.Option) rxgo.Observable 
 func (o guarded) BufferWithTimeOrCount(d rxgo.Duration, n int, _ ...rxgo.Option) rxgo.Observable {
 	r := o.run
 	if d == nil || n <= 0 {
-		return r.relay(o.Observable.BufferWithTimeOrCount(d, n)) // its error
+		return r.refuse("BufferWithTimeOrCount needs a duration, and a count above 0")
 	}
 	return r.operator(func(send func(any) bool) {
 		items := make(chan any)
@@ -158,3 +162,8 @@ func (o guarded) GroupByDynamic(f func(rxgo.Item) string, _ ...rxgo.Option) rxgo
 
 // operator returns the guarded observable of what f sends.
 func (r *run) operator(f func(send func(any) bool)) guarded { return guarded{r.produce(f), r} }
+
+// refuse stands for an operator with an invalid argument. It fails the run that observes it.
+func (r *run) refuse(reason string) guarded {
+	return r.operator(func(func(any) bool) { r.fail(ack.Permanent(errors.New(reason))) })
+}

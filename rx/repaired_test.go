@@ -96,3 +96,23 @@ func TestAMergeIsDrainedIfTheRunFailsBeforeItIsRead(t *testing.T) {
 		})).Skip(), values("a b")).ExpectOutcomes("read", ack.Skipped)
 	})
 }
+
+func TestANilDurationFailsTheMessage(t *testing.T) {
+	for name, operator := range map[string]func(obs) rxgo.Iterable{
+		"Debounce":              func(o obs) rxgo.Iterable { return o.Debounce(nil) },
+		"Join":                  func(o obs) rxgo.Iterable { return o.Join(nil, o, nil, nil) },
+		"BufferWithTime":        func(o obs) rxgo.Iterable { return o.BufferWithTime(nil) },
+		"BufferWithTimeOrCount": func(o obs) rxgo.Iterable { return o.BufferWithTimeOrCount(nil, 1) },
+	} {
+		bubble(t, name, func(t *testing.T) {
+			var cause error
+			note := func(o obs) rxgo.Iterable {
+				_, cause = operator(o).(obs).ToSlice(0)
+				return o
+			}
+			run(t, rx.Process("rx", in, out, onWords(note)).Skip(), values("a")).ExpectOutcomes("read", ack.Skipped)
+			assert.ErrorContains(t, cause, name+" needs a duration")
+			assert.True(t, ack.IsPermanent(cause))
+		})
+	}
+}
