@@ -120,3 +120,28 @@ func TestAFailedBuildIsNotFinished(t *testing.T) {
 	}, func(*resource, context.Context, error) error { panic("finished") })
 	assert.ErrorIs(t, run(t, topology.Consume("use", in, di.Consume(scope, (*resource).consume))), errBoom)
 }
+
+func TestNoOutputGetsPastTheFinisher(t *testing.T) {
+	for _, when := range []string{"in the call", "after the call"} {
+		t.Run(when, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				j := &journal{finisher: func() error { return errBoom }}
+				work := di.Process(j.scope(), func(_ *journal, ctx context.Context, m msg, out emitter) error {
+					s := m.StageAck()
+					emit := func() {
+						assert.ErrorContains(t, out.Via(s).Emit(ctx, message.New("booked")), "per-attempt scope")
+						s.Ack()
+					}
+					if when == "in the call" {
+						emit()
+					} else {
+						time.AfterFunc(time.Second, emit)
+					}
+					return nil
+				})
+				assert.ErrorContains(t, run(t, topology.Process("work", in, out, work).Skip(), j.downstream()), "per-attempt scope")
+				assert.NotContains(t, j.events, "output")
+			})
+		})
+	}
+}

@@ -59,12 +59,13 @@ func MapMessage[T, I, O any](scope Scope[T], method func(T, context.Context, mes
 }
 
 // Process is like [Map], for topology.Process. In an [AttemptScope] the outputs
-// wait for the finisher, except those emitted through [message.Emitter.Via].
+// wait for the finisher. Those of [message.Emitter.Via] could not, so it is a misuse there.
 func Process[T, I, O any](scope Scope[T], method func(T, context.Context, message.Message[I], message.Emitter[O]) error) func(context.Context, message.Message[I], message.Emitter[O]) error {
 	s := scope.concrete()
 	return func(ctx context.Context, m message.Message[I], out message.Emitter[O]) error {
 		if port, permit := envelope.Emitter[O](out).Parts(); s.attempt != nil && port != nil {
 			port.Withhold(permit)
+			out = message.Emitter[O](envelope.NewEmitter[O](attemptPort[O]{port}, permit))
 		}
 		return s.use(ctx, m.Envelope, func(v T) error { return method(v, ctx, m, out) })
 	}
