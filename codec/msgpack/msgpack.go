@@ -24,21 +24,25 @@ import (
 // extension coder of github.com/shamaton/msgpack/v3, registered before New. An
 // embedded struct must be exported, and an embedded time.Time needs a name in its tag.
 func New[T any]() codec.Codec[T] {
-	return typed[T]{surveyOf(reflect.TypeFor[T]())}
+	t := reflect.TypeFor[T]()
+	return typed[T]{surveyOf(t), holdsIntegers(t, map[reflect.Type]bool{})}
 }
 
-type typed[T any] struct{ *survey }
+type typed[T any] struct {
+	*survey
+	bareIntegers bool // T has signed integers that no field's name leads to
+}
 
 func (c typed[T]) Decode(_ context.Context, _ string, data []byte) (value T, err error) {
 	t := reflect.TypeFor[T]()
 	if c.fault != nil {
 		return value, fmt.Errorf("cannot read %w", c.fault)
 	}
-	fractions, err := checkShape(data)
+	fractions, err := checkShape(data, c.bareIntegers || msgpack.StructAsArray, c.integers)
 	if err != nil {
 		return value, fmt.Errorf("invalid MessagePack: %w", err)
 	}
-	if msgpack.Unmarshal(data, &value) != nil || c.integers && truncates[T](data, fractions) {
+	if !fits(data, &value) || truncates[T](data, fractions) {
 		// The library's errors can quote values.
 		return *new(T), fmt.Errorf("the MessagePack value does not fit %v: it has another type, or is out of range", t)
 	}
@@ -46,6 +50,13 @@ func (c typed[T]) Decode(_ context.Context, _ string, data []byte) (value T, err
 		reflect.ValueOf(&value).Elem().Set(reflect.New(t.Elem()))
 	}
 	return value, nil
+}
+
+// fits decodes data into the value, and reports whether it could.
+func fits(data []byte, value any) bool {
+	// The library panics on text or bytes where a list of anything else belongs.
+	defer func() { _ = recover() }()
+	return msgpack.Unmarshal(data, value) == nil
 }
 
 // truncates reports whether one of the fractions at those offsets lands in an integer.
@@ -58,7 +69,7 @@ func truncates[T any](data []byte, fractions []int) bool {
 	for _, at := range fractions {
 		probe[at], probe[at+1] = 0x7f, 0xff // a NaN in either width
 	}
-	return msgpack.Unmarshal(probe, new(T)) != nil
+	return !fits(probe, new(T))
 }
 
 func (c typed[T]) Encode(_ context.Context, _ string, value T) ([]byte, error) {

@@ -173,3 +173,60 @@ func FuzzTyped(f *testing.F) {
 	require.NoError(f, err)
 	codectest.Fuzz(f, c, nil, data)
 }
+
+func TestAFractionIsFoundWhereverAnIntegerIs(t *testing.T) {
+	type (
+		Inner struct{ Deep int8 }
+		tree  []tree
+		whole struct {
+			Inner
+			Tagged  *int `msgpack:"n,omitempty"`
+			List    [][]int
+			Values  map[string]int
+			Keys    map[int]string
+			Structs map[string][]Inner
+			Tree    tree
+		}
+		object = map[string]any
+	)
+	for _, number := range []float64{1, 1.5} {
+		check := func(value any, decode func([]byte) error) {
+			data, err := msgpack.New[any]().Encode(t.Context(), "", value)
+			require.NoError(t, err)
+			assert.Equal(t, number == 1, decode(data) == nil, "%v", value)
+		}
+		for _, value := range []object{
+			{"Deep": number}, {"n": number}, {"List": [][]any{{1, number}}}, {"Values": object{"a": number}},
+			{"Keys": map[float64]string{number: "a"}}, {"Structs": object{"a": []object{{"Deep": number}}}},
+		} {
+			check(value, decoder[whole](t))
+		}
+		check(number, decoder[int](t))
+		check(object{"a": []any{number}}, decoder[map[string][]int](t))
+	}
+}
+
+func decoder[T any](t *testing.T) func([]byte) error {
+	c := msgpack.New[T]()
+	return func(data []byte) error {
+		_, err := c.Decode(t.Context(), "", data)
+		return err
+	}
+}
+
+func TestAFractionInAFloatFieldCostsNothing(t *testing.T) {
+	decode := decoder[order](t)
+	allocations := func(price float64) float64 {
+		data, err := msgpack.New[order]().Encode(t.Context(), "", order{Price: price, Tags: map[string]int32{"a": 1}, Parts: []order{{Price: price}}})
+		require.NoError(t, err)
+		return testing.AllocsPerRun(10, func() { require.NoError(t, decode(data)) })
+	}
+	assert.Equal(t, allocations(1), allocations(1.5))
+}
+
+func TestTextDoesNotFitAList(t *testing.T) {
+	for _, data := range []string{"\xa1a", "\xc4\x01a"} {
+		assert.ErrorContains(t, decoder[[]string](t)([]byte(data)), "does not fit")
+		assert.ErrorContains(t, decoder[[2]int](t)([]byte(data)), "does not fit")
+	}
+}

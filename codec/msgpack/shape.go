@@ -19,10 +19,12 @@ var (
 // checkShape verifies that data is exactly one value, and holds all that its
 // lengths claim. A decoder allocates by those lengths before it reads, so nested
 // claims would otherwise multiply a record's size by its depth.
-// It returns the offsets of the floats that are not whole numbers.
-func checkShape(data []byte) (fractions []int, err error) {
-	s := scanner{size: len(data)}
-	rest, err := s.skip(data, 0)
+//
+// It returns the offsets of the suspect floats that are not whole numbers. Either the
+// whole value is suspect, or what lies under one of the keys, at any depth.
+func checkShape(data []byte, suspect bool, keys map[string]bool) (fractions []int, err error) {
+	s := scanner{size: len(data), keys: keys}
+	rest, err := s.skip(data, 0, suspect)
 	if err == nil && len(rest) > 0 {
 		err = errTrailing
 	}
@@ -31,11 +33,12 @@ func checkShape(data []byte) (fractions []int, err error) {
 
 type scanner struct {
 	size      int // of the record
+	keys      map[string]bool
 	fractions []int
 }
 
 // skip returns what follows the first value of data.
-func (s *scanner) skip(data []byte, depth int) (rest []byte, err error) {
+func (s *scanner) skip(data []byte, depth int, suspect bool) (rest []byte, err error) {
 	switch {
 	case depth > payload.MaxDepth:
 		return nil, errDeep
@@ -56,13 +59,20 @@ func (s *scanner) skip(data []byte, depth int) (rest []byte, err error) {
 		if l.length+l.fixed > uint64(len(rest)) {
 			return nil, errShort
 		}
-		if isFraction(data[0], rest) {
+		if suspect && isFraction(data[0], rest) {
 			s.fractions = append(s.fractions, s.size-len(rest))
 		}
 		return rest[l.length+l.fixed:], nil
 	}
-	for range l.length * l.values {
-		if rest, err = s.skip(rest, depth+1); err != nil {
+	for range l.length {
+		inner := suspect
+		if key := rest; l.values == 2 {
+			if rest, err = s.skip(key, depth+1, suspect); err != nil {
+				return nil, err
+			}
+			inner = suspect || s.keys[string(key[1+layoutOf(key[0]).lengthBytes:len(key)-len(rest)])]
+		}
+		if rest, err = s.skip(rest, depth+1, inner); err != nil {
 			return nil, err
 		}
 	}

@@ -1,6 +1,7 @@
 package msgpack
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
@@ -16,11 +17,13 @@ import (
 type survey struct {
 	fault      error // names a part that the library would leave out without a word
 	interfaces bool  // whose contents only a value can tell
-	integers   bool  // signed ones, into which the library would cut a fraction
+	// integers has the names of the fields that hold signed integers, into which the
+	// library would cut a fraction. A struct within a field answers for its own.
+	integers map[string]bool
 }
 
 func surveyOf(t reflect.Type) *survey {
-	s := new(survey)
+	s := &survey{integers: map[string]bool{}}
 	s.visit(t, map[reflect.Type]bool{})
 	return s
 }
@@ -31,8 +34,6 @@ func (s *survey) visit(t reflect.Type, seen map[reflect.Type]bool) {
 	}
 	seen[t] = true
 	switch t.Kind() {
-	case reflect.Int, reflect.Int8, reflect.Int16, reflect.Int32, reflect.Int64:
-		s.integers = true
 	case reflect.Interface:
 		s.interfaces = true
 	case reflect.Map:
@@ -50,9 +51,30 @@ func (s *survey) visit(t reflect.Type, seen map[reflect.Type]bool) {
 		for f := range t.Fields() {
 			if isWritten(f) {
 				s.visit(f.Type, seen)
+				if holdsIntegers(f.Type, map[reflect.Type]bool{}) {
+					s.integers[cmp.Or(tagName(f), f.Name)] = true
+				}
 			}
 		}
 	default:
+	}
+}
+
+// holdsIntegers reports whether t is a signed integer, or has one that is in no struct.
+func holdsIntegers(t reflect.Type, seen map[reflect.Type]bool) bool {
+	if seen[t] {
+		return false
+	}
+	seen[t] = true
+	switch t.Kind() {
+	case reflect.Int, reflect.Int8, reflect.Int16, reflect.Int32, reflect.Int64:
+		return true
+	case reflect.Map:
+		return holdsIntegers(t.Key(), seen) || holdsIntegers(t.Elem(), seen)
+	case reflect.Pointer, reflect.Slice, reflect.Array:
+		return holdsIntegers(t.Elem(), seen)
+	default:
+		return false
 	}
 }
 
