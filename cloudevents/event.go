@@ -2,7 +2,8 @@
 // attributes are headers and the data is the record's value, in any codec.
 //
 // [Read] turns the headers into an [Event] in the message's metadata, and [Write]
-// makes a message an event for a sink.
+// makes a message an event for a sink. [Decode] also reads structured mode, where the
+// value is the whole event in JSON.
 package cloudevents
 
 import (
@@ -107,9 +108,9 @@ func (e *Event) validate() error {
 	}
 	for name, value := range e.Extensions {
 		switch {
-		case name == "" || strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789") != "":
-			return errors.New("an extension's name must have only a-z and 0-9")
-		case name == attrVersion || name == attrTime || name == "data" || e.field(name) != nil:
+		case !isName(name):
+			return errName
+		case name == "data" || isStandard(name):
 			return fmt.Errorf("an extension has the reserved name %s", name)
 		case !isText(value):
 			return fmt.Errorf("extension %.40s is not UTF-8 without control characters", name)
@@ -122,13 +123,12 @@ func (e *Event) validate() error {
 // reason to refuse another's event.
 func (e *Event) conform() error {
 	notInURI := func(r rune) bool { return r <= ' ' || r > '~' || strings.ContainsRune("\"<>\\^`{|}", r) }
-	mediaType, _, _ := strings.Cut(e.DataContentType, ";")
 	switch {
 	case strings.ContainsFunc(e.Source, notInURI):
 		return errors.New("source is not a URI reference: it has a character that must be percent-encoded")
 	case strings.ContainsFunc(e.DataSchema, notInURI):
 		return errors.New("dataschema is not an absolute URI: it has a character that must be percent-encoded")
-	case e.DataContentType != "" && !strings.Contains(mediaType, "/"):
+	case e.DataContentType != "" && !strings.Contains(mediaType(e.DataContentType), "/"):
 		return errors.New("datacontenttype is not a media type: it has no subtype")
 	}
 	for _, text := range slices.AppendSeq([]string{e.ID, e.Type, e.Subject, e.DataContentType}, maps.Values(e.Extensions)) {
@@ -137,6 +137,16 @@ func (e *Event) conform() error {
 		}
 	}
 	return nil
+}
+
+var errName = errors.New("an extension's name must have only a-z and 0-9")
+
+func isName(name string) bool {
+	return name != "" && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789") == ""
+}
+
+func isStandard(name string) bool {
+	return name == attrVersion || name == attrTime || new(Event).field(name) != nil
 }
 
 func isText(s string) bool {

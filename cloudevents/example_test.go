@@ -59,3 +59,31 @@ func ExampleStrip() {
 	fmt.Printf("%s\n", cloudevents.Strip(m).Headers())
 	// Output: [{tenant acme}]
 }
+
+// A structured event is decoded, and goes on in binary mode.
+func ExampleDecode() {
+	type order struct{ Item string }
+	from, to := memory.NewTopic("orders"), memory.NewTopic("copies")
+	from.Append(message.Record{
+		Headers: message.Headers{{Key: "content-type", Value: []byte("application/cloudevents+json")}},
+		Value:   []byte(`{"specversion": "1.0", "id": "17", "source": "/shop", "type": "order.placed", "data": {"Item": "tea"}}`),
+	})
+	from.Close()
+
+	records, orders := topology.NewChannel[[]byte]("records"), topology.NewChannel[order]("orders")
+	t, err := topology.New(
+		topology.Read("read", from.Source(), codec.Bytes(), records),
+		topology.MapMessage("decode", records, orders, cloudevents.Decode(codec.JSON[order]())),
+		topology.Write("write", orders, codec.JSON[order](), to.Sink()),
+	)
+	if err != nil {
+		panic(err)
+	}
+	if err := pipeline.Run(context.Background(), t); err != nil {
+		panic(err)
+	}
+	fmt.Printf("%s\n%s\n", to.Records()[0].Headers, to.Records()[0].Value)
+	// Output:
+	// [{ce_id 17} {ce_source /shop} {ce_specversion 1.0} {ce_type order.placed} {content-type application/json}]
+	// {"Item":"tea"}
+}

@@ -1,6 +1,7 @@
 package cloudevents
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,28 +23,39 @@ var ErrNotEvent = errors.New("the message is not a CloudEvent: it has no specver
 // last counts, and a null one is absent.
 //
 // An error is permanent, and comes with the message unchanged: [ErrNotEvent], or
-// an event that is invalid or in structured mode.
+// an event that is invalid, or in structured mode, which takes [Decode].
 func Read[T any](_ context.Context, m message.Message[T]) (message.Message[T], error) {
 	e, err := parse(m.Headers())
 	if err != nil {
-		return m, ack.Permanent(fmt.Errorf("cloudevents: %w", err))
+		return m, refusal(err)
 	}
 	return m.Replace(e), nil
 }
 
+func refusal(err error) error { return ack.Permanent(fmt.Errorf("cloudevents: %w", err)) }
+
+// contentTypeOf returns the value of the last "content-type" header.
+func contentTypeOf(headers message.Headers) (contentType string) {
+	for _, h := range headers {
+		if isContentType(h.Key) {
+			contentType = string(h.Value)
+		}
+	}
+	return contentType
+}
+
 func parse(headers message.Headers) (e Event, err error) {
 	var binding Binding
-	var specVersion, contentType, at []byte
+	var specVersion, at []byte
 	for _, h := range headers {
 		if name, b, _ := attributeOf(h.Key); name == attrVersion {
 			binding, specVersion = b, h.Value
-		} else if isContentType(h.Key) {
-			contentType = h.Value
 		}
 	}
+	contentType := contentTypeOf(headers)
 	switch {
-	case isStructured(string(contentType)):
-		return e, errors.New("the event is in structured mode, and only binary mode is read")
+	case isStructured(contentType):
+		return e, errors.New("the event is in structured mode: read it with codec.Bytes and cloudevents.Decode")
 	case specVersion == nil:
 		return e, ErrNotEvent
 	case string(specVersion) != version:
@@ -69,9 +81,7 @@ func parse(headers message.Headers) (e Event, err error) {
 		}
 	}
 	encodeBinary(e.Extensions, binding, headers)
-	if len(contentType) > 0 {
-		e.DataContentType = string(contentType)
-	}
+	e.DataContentType = cmp.Or(contentType, e.DataContentType)
 	if len(at) > 0 {
 		if e.Time, err = parseTime(string(at)); err != nil {
 			return e, errors.New("time is not in the form of RFC 3339")

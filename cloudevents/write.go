@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/braid-go/braid/ack"
 	"github.com/braid-go/braid/message"
 	"github.com/braid-go/braid/metadata"
 )
@@ -20,10 +19,10 @@ import (
 // stricter than [Read] about URIs, media types and Unicode's noncharacters.
 func Write[T any](m message.Message[T], b Binding, e Event) (message.Message[T], error) {
 	if int(b) >= len(prefixes) {
-		return m, ack.Permanent(fmt.Errorf("cloudevents: there is no binding %d", b))
+		return m, refusal(fmt.Errorf("there is no binding %d", b))
 	}
 	if err := cmp.Or(e.validate(), e.conform()); err != nil {
-		return m, ack.Permanent(fmt.Errorf("cloudevents: %w", err))
+		return m, refusal(err)
 	}
 	var headers message.Headers
 	add := func(name, value string) {
