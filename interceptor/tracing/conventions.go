@@ -1,7 +1,9 @@
 package tracing
 
 import (
+	"cmp"
 	"errors"
+	"reflect"
 	"strconv"
 	"time"
 
@@ -60,7 +62,32 @@ func processAttributes(source connector.Info, topic string, env message.Envelope
 }
 
 func sendAttributes(sink connector.Info, topic string) []attribute.KeyValue {
-	return messagingAttributes(semconv.MessagingOperationTypeSend, sink.System, topic)
+	all := messagingAttributes(semconv.MessagingOperationTypeSend, sink.System, topic)
+	if sink.System == "rabbitmq" && topic != "" {
+		all = append(all, semconv.RabbitMQDestinationRoutingKey(topic))
+	}
+	return all
+}
+
+// topicOf returns where a sink sends a message, which for RabbitMQ is the routing key.
+func topicOf(sink connector.Info, env message.Envelope) string {
+	if sink.System == "rabbitmq" {
+		if key := targetRoutingKey(env); key != "" {
+			return key
+		}
+	}
+	return cmp.Or(env.Target().Topic, sink.Topic)
+}
+
+// targetRoutingKey returns that of a message's rabbitmq.Target. To name the type would
+// link the connector into every program that traces.
+func targetRoutingKey(env message.Envelope) string {
+	for entry := range env.Metadata().All() {
+		if _, ok := entry.(interface{ SteersSink() }); ok && reflect.TypeOf(entry).String() == "rabbitmq.Target" {
+			return reflect.ValueOf(entry).FieldByName("RoutingKey").String()
+		}
+	}
+	return ""
 }
 
 func joinAttributes(parents int) []attribute.KeyValue {

@@ -16,8 +16,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/braid-go/braid/codec"
+	"github.com/braid-go/braid/connector"
 	"github.com/braid-go/braid/connector/kafka"
 	"github.com/braid-go/braid/connector/memory"
+	"github.com/braid-go/braid/connector/rabbitmq"
 	"github.com/braid-go/braid/interceptor/tracing"
 	"github.com/braid-go/braid/internal/kafkatest"
 	"github.com/braid-go/braid/message"
@@ -59,4 +61,31 @@ func TestANilProviderIsTheGlobalOne(t *testing.T) {
 	defer otel.SetTracerProvider(noop.NewTracerProvider())
 	require.NoError(t, r.launch(tracing.New(nil), read(nil), work(discard)).Wait())
 	r.assertTree("process in\n  read\n  work\n")
+}
+
+// asRabbitMQ describes a sink as RabbitMQ's does.
+type asRabbitMQ struct{ connector.Sink }
+
+func (asRabbitMQ) Info() connector.Info {
+	info := rabbitmq.NewSink(rabbitmq.SinkConfig{RoutingKey: "own"}).Info()
+	return connector.Info{System: info.System, Topic: info.Topic}
+}
+
+func TestASendToRabbitMQHasItsRoutingKey(t *testing.T) {
+	for want, targets := range map[string][]any{
+		"own":     {rabbitmq.Target{Exchange: "events"}},
+		"neutral": {message.Target{Topic: "neutral"}},
+		"native":  {message.Target{Topic: "neutral"}, rabbitmq.Target{RoutingKey: "native"}},
+	} {
+		r, steered := newRig(t), topology.NewChannel[string]("steered")
+		steer := func(_ context.Context, m message.Message[string]) (message.Message[string], error) {
+			for _, target := range targets {
+				m = m.Replace(target)
+			}
+			return m, nil
+		}
+		r.run(read(nil), topology.MapMessage("steer", orders, steered, steer),
+			topology.Write("write", steered, codec.String(), asRabbitMQ{memory.NewTopic("out").Sink()}))
+		assert.Equal(t, want, attributes(r.span("send " + want))["rabbitmq.destination.routing_key"])
+	}
 }

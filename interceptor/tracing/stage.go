@@ -133,7 +133,7 @@ func (s *stage) startAttempt(ctx context.Context, c *interceptor.Call) (context.
 		options = append(options, trace.WithAttributes(attemptKey.Int(n)))
 	}
 	if s.kind == topology.KindSink {
-		topic := cmp.Or(c.Envelope().Target().Topic, s.connector.Topic)
+		topic := topicOf(s.connector, c.Envelope())
 		name = spanName("send", topic)
 		options = append(options, trace.WithSpanKind(trace.SpanKindProducer), trace.WithAttributes(sendAttributes(s.connector, topic)...))
 	}
