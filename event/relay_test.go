@@ -374,3 +374,24 @@ func TestCleanUpSparesTheMarksOfAParkedEvent(t *testing.T) {
 		assert.Equal(t, []int{1, 2}, []int{good.count(), bad.count()})
 	})
 }
+
+// replaceable is a store whose content a test can swap, as a failover to a replica that lags does.
+type replaceable struct{ store.Store }
+
+func TestASuccessIsNotCreditedToAnotherEventWithTheSameSeq(t *testing.T) {
+	bubble(t, func(t *testing.T) {
+		var steady list[placed]
+		s := &replaceable{}
+		r := newRig(t, event.Config{Store: s, Types: types(placedType(event.Sent))},
+			event.On("steady", steady.take),
+			event.On("picky", func(context.Context, placed) error { return errBoom }))
+		for n := range 2 {
+			s.Store = memstore.New()
+			r.publish(placed{N: n})
+			r.run()
+			pass(10 * time.Second)
+			require.NoError(t, r.stop())
+		}
+		assert.Equal(t, []placed{{N: 0}, {N: 1}}, steady.all())
+	})
+}

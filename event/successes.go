@@ -16,8 +16,11 @@ const maxSuccesses = 1 << 16
 // deliveries, so that the next attempt at one calls only the others. To forget is safe.
 type successes struct {
 	mu    sync.Mutex
-	bySeq map[int64][]string
+	bySeq map[int64][]success
 }
+
+// success names the event too, since a database that has lost commits gives their Seq to others.
+type success struct{ eventID, handler string }
 
 // of returns what calls the handler of a message, unless that has succeeded on its delivery.
 func (s *successes) of(handle handleFunc) handleFunc {
@@ -25,9 +28,9 @@ func (s *successes) of(handle handleFunc) handleFunc {
 		if len(*m.Payload.parcel.kind.handlers.Load()) < 2 {
 			return handle(ctx, m)
 		}
-		seq, name := m.Origin().Offset, m.Payload.handler.name
+		seq, this := m.Origin().Offset, success{m.Payload.ID, m.Payload.handler.name}
 		s.mu.Lock()
-		done := slices.Contains(s.bySeq[seq], name)
+		done := slices.Contains(s.bySeq[seq], this)
 		s.mu.Unlock()
 		if done {
 			return nil
@@ -36,7 +39,7 @@ func (s *successes) of(handle handleFunc) handleFunc {
 		if err == nil { // An event that it has published may still fail.
 			m.OnSettled(func(o ack.Outcome) {
 				if o.Status == ack.Succeeded {
-					s.add(seq, name)
+					s.add(seq, this)
 				}
 			})
 		}
@@ -44,13 +47,13 @@ func (s *successes) of(handle handleFunc) handleFunc {
 	}
 }
 
-func (s *successes) add(seq int64, name string) {
+func (s *successes) add(seq int64, this success) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.bySeq == nil || len(s.bySeq) >= maxSuccesses {
-		s.bySeq = map[int64][]string{}
+		s.bySeq = map[int64][]success{}
 	}
-	s.bySeq[seq] = append(s.bySeq[seq], name)
+	s.bySeq[seq] = append(s.bySeq[seq], this)
 }
 
 // forget drops a delivery on which every handler has succeeded.
