@@ -69,6 +69,9 @@ func (p *Projection) advance(ctx context.Context, id store.SubscriptionID, read 
 	}
 	a.locked, a.from = true, s.Version
 	events, err := p.store.Versions(ctx, id.Key, s.Version, read)
+	if err == nil && len(events) == 0 { // There are none yet, or none any more.
+		err = p.checkStored(ctx, id.Key, s.Version)
+	}
 	if err != nil {
 		return a, err
 	}

@@ -139,3 +139,29 @@ func TestSubscribingInATransactionThatReadsASnapshot(t *testing.T) {
 	require.NoError(t, tx.Commit())
 	assert.Equal(t, 1, f.step(p))
 }
+
+func TestASubscriptionWhoseEventsAreAllCleanedUpFails(t *testing.T) {
+	eachStore(t, func(t *testing.T, f *fixture) {
+		p := f.project(patient, f.note)
+		f.publish(renamed{"w", "a"})
+		f.cleanUp()
+		require.NoError(t, f.bus.Store().SaveSubscription(f.ctx, store.Subscription{
+			SubscriptionID: store.SubscriptionID{Projection: "names", Subscriber: "raced", Key: "w"}, Due: time.Now(),
+		}))
+		_, err := p.Step(f.ctx)
+		assert.ErrorIs(t, err, projection.ErrCleanedUp)
+	})
+}
+
+func TestNoSubscriptionEndsInATransactionThatMySQLHasEnded(t *testing.T) {
+	f := setUp(t, sqltest.MySQL(t).Store(t))
+	p := f.project(patient, f.note)
+	f.subscribe(p, "s", "w")
+	assert.ErrorContains(t, f.bus.Transact(f.ctx, func(ctx context.Context) error {
+		_, err := sqlstore.Tx(ctx).ExecContext(ctx, "ROLLBACK") // as a deadlock does
+		require.NoError(t, err)
+		return p.Unsubscribe(ctx, "s")
+	}), "the transaction has ended")
+	_, err := p.Status(f.ctx, "s", "w")
+	assert.NoError(t, err)
+}

@@ -73,7 +73,7 @@ func (p *Projection) save(ctx context.Context, s Subscription) error {
 	id, now := p.id(s.Subscriber, s.Key), time.Now()
 	row, found, err := p.lock(ctx, id)
 	if err == nil && !found {
-		err = p.checkStored(ctx, s)
+		err = p.checkStored(ctx, s.Key, s.Above)
 	}
 	if err != nil {
 		return err
@@ -104,13 +104,13 @@ func (p *Projection) lock(ctx context.Context, id store.SubscriptionID) (row sto
 
 // checkStored refuses a subscription that would miss events. Any of them may be gone, since
 // one that has yet to be delivered outlives later ones.
-func (p *Projection) checkStored(ctx context.Context, s Subscription) error {
-	latest, err := p.store.Latest(ctx, s.Key)
+func (p *Projection) checkStored(ctx context.Context, key string, above int64) error {
+	latest, err := p.store.Latest(ctx, key)
 	if err != nil {
 		return err
 	}
-	for above := s.Above; above < latest; {
-		events, err := p.store.Versions(ctx, s.Key, above, longRead)
+	for above < latest {
+		events, err := p.store.Versions(ctx, key, above, longRead)
 		if err != nil {
 			return err
 		}
@@ -140,7 +140,8 @@ func cleanedUp(above int64) error {
 func (p *Projection) Unsubscribe(ctx context.Context, subscriber string, keys ...string) error {
 	err := checkNames(subscriber, keys...)
 	if err == nil {
-		err = p.store.Unsubscribe(ctx, p.config.Name, subscriber, keys...)
+		// Transact refuses a transaction that the database has ended.
+		err = p.store.Transact(ctx, func(ctx context.Context) error { return p.store.Unsubscribe(ctx, p.config.Name, subscriber, keys...) })
 	}
 	if err != nil {
 		return fmt.Errorf("projection %q: unsubscribe: %w", p.config.Name, err)
