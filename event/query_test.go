@@ -89,3 +89,38 @@ func TestEventsComeOnceAcrossPages(t *testing.T) {
 		assert.Equal(t, want[:1], r.find(event.Query{State: event.Discarded}))
 	})
 }
+
+// The tables have no statistics, as after a burst.
+func TestAPageOfEventsReadsFewRows(t *testing.T) {
+	const stored, listed = 20_000, 1000
+	db := sqltest.Postgres(t)
+	db.SetMaxOpenConns(1) // A connection reports its own counts.
+	r := newRig(t, outbox(db.Store(t), new(broker)))
+	_, err := db.Exec(fmt.Sprintf(`
+		ALTER TABLE braid_events SET (autovacuum_enabled = off);
+		ALTER TABLE braid_deliveries SET (autovacuum_enabled = off);
+		ALTER TABLE braid_history SET (autovacuum_enabled = off);
+		INSERT INTO braid_events SELECT n::text, 'placed', 'k', 0, n / 10, 'out', '' FROM generate_series(1, %d) n;
+		INSERT INTO braid_deliveries (stored_at, route, event_key, event_id) SELECT stored_at, routes, event_key, id FROM braid_events;
+		INSERT INTO braid_history (event_id, noted_at, what, route, consumer) SELECT id, 1, 'sent', routes, '' FROM braid_events`, stored))
+	require.NoError(t, err)
+	rowsRead := func() (n int) {
+		if _, err := db.Exec("SELECT pg_stat_force_next_flush()"); err != nil {
+			t.Skip("it needs PostgreSQL 15:", err)
+		}
+		require.NoError(t, db.QueryRow(`SELECT sum(seq_tup_read + idx_tup_fetch)::bigint FROM pg_stat_user_tables
+			WHERE schemaname = current_schema()`).Scan(&n))
+		return n
+	}
+	for _, q := range []event.Query{{}, {Type: "placed", Key: "k"}, {State: event.Pending}} {
+		before, n := rowsRead(), 0
+		for _, err := range r.Events(t.Context(), q) {
+			require.NoError(t, err)
+			if n++; n == listed {
+				break
+			}
+		}
+		assert.Equal(t, listed, n)
+		assert.Less(t, rowsRead()-before, 5*listed, "%+v", q)
+	}
+}

@@ -40,3 +40,12 @@ func TestNothingIsPublishedAfterAnIgnoredDeadlock(t *testing.T) {
 	require.NoError(t, db.QueryRow("SELECT COUNT(*) FROM braid_events").Scan(&events))
 	assert.Zero(t, events)
 }
+
+func TestTheStoresOwnTransactionsSetNoSavepoint(t *testing.T) {
+	db := sqltest.MySQL(t)
+	db.SetMaxOpenConns(1) // The count is the session's.
+	require.NoError(t, db.Store(t).Finish(t.Context(), 1))
+	var savepoints int
+	require.NoError(t, db.QueryRow("SHOW SESSION STATUS LIKE 'Com_savepoint'").Scan(new(string), &savepoints))
+	assert.Zero(t, savepoints)
+}

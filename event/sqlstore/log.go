@@ -70,8 +70,22 @@ func (s *Store) Append(ctx context.Context, e store.Event) error {
 	})
 }
 
+// manyIDs is the length of a list for which a planner that lacks statistics may read a whole table.
+const manyIDs = 16
+
 // Load implements [store.Log].
-func (s *Store) Load(ctx context.Context, ids ...string) ([]store.Entry, error) {
+func (s *Store) Load(ctx context.Context, ids ...string) (entries []store.Entry, err error) {
+	if len(ids) < manyIDs {
+		return s.load(ctx, ids)
+	}
+	err = s.indexed(ctx, func(ctx context.Context) (err error) {
+		entries, err = s.load(ctx, ids)
+		return err
+	})
+	return entries, err
+}
+
+func (s *Store) load(ctx context.Context, ids []string) ([]store.Entry, error) {
 	// An event commits with its deliveries, so reading it first finds none without them.
 	events, err := collect(ctx, s, eventFields, s.withNames("SELECT "+eventColumns+" FROM braid_events WHERE id "+list, ids)...)
 	if err != nil || len(events) == 0 {
@@ -82,7 +96,8 @@ func (s *Store) Load(ctx context.Context, ids ...string) ([]store.Entry, error) 
 		entries[i].Event, found[i], byID[e.ID] = e, e.ID, &entries[i]
 	}
 
-	const ofEvents = " {index by_event} WHERE event_id " + list + " ORDER BY seq"
+	// An order by seq alone could be had by reading all of the primary key.
+	const ofEvents = " {index by_event} WHERE event_id " + list + " ORDER BY event_id, seq"
 	deliveries, err := collect(ctx, s, deliveryFields, s.withNames(selectDeliveries+ofEvents, found)...)
 	if err != nil {
 		return nil, err
@@ -114,7 +129,7 @@ func (s *Store) List(ctx context.Context, f store.Filter, limit int) ([]store.Po
 	and(f.Type != "", "event_type = ?", f.Type)
 	and(f.Key != "", "event_key = ?", f.Key)
 	fields := func(p *store.Position) []any { return []any{instant{&p.Stored}, &p.ID} }
-	return collect(ctx, s, fields, s.sql(query+" ORDER BY stored_at, id LIMIT ?", append(args, limit)...))
+	return collectIndexed(ctx, s, fields, s.sql(query+" ORDER BY stored_at, id LIMIT ?", append(args, limit)...))
 }
 
 // Versions implements [store.Log].

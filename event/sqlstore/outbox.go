@@ -49,18 +49,14 @@ func (s *Store) Pending(ctx context.Context, route string, limit int, yield func
 }
 
 // Due implements [store.Outbox].
-func (s *Store) Due(ctx context.Context, route string, now time.Time, limit int) (due []store.Delivery, err error) {
-	err = s.indexed(ctx, func(ctx context.Context) (err error) {
-		due, err = collect(ctx, s, deliveryFields, s.sql(selectDeliveries+` {index by_due}
-			WHERE route = ? AND state IN (1, 2) AND due_at <= ? LIMIT ?`, route, now.UnixMilli(), limit))
-		return err
-	})
-	return due, err
+func (s *Store) Due(ctx context.Context, route string, now time.Time, limit int) ([]store.Delivery, error) {
+	return collectIndexed(ctx, s, deliveryFields, s.sql(selectDeliveries+` {index by_due}
+		WHERE route = ? AND state IN (1, 2) AND due_at <= ? LIMIT ?`, route, now.UnixMilli(), limit))
 }
 
 // Deliveries implements [store.Outbox].
 func (s *Store) Deliveries(ctx context.Context, state store.State, above int64, limit int) ([]store.Delivery, error) {
-	return collect(ctx, s, deliveryFields,
+	return collectIndexed(ctx, s, deliveryFields,
 		s.sql(selectDeliveries+" {index by_state} WHERE state = "+strconv.Itoa(int(state))+" AND seq > ? ORDER BY seq LIMIT ?", above, limit))
 }
 

@@ -30,15 +30,11 @@ func (s *Store) purgeEvents(ctx context.Context, before int64, limit int) (more 
 	if !resumed {
 		from = math.MinInt64
 	}
-	var rows []row
-	err = s.indexed(ctx, func(ctx context.Context) (err error) {
-		rows, err = collect(ctx, s, func(r *row) []any { return []any{&r.id, &r.stored} }, s.sql(`
-			SELECT id, stored_at FROM braid_events e {index by_age} WHERE stored_at >= ? AND stored_at < ?
-			AND (SELECT 1 FROM braid_deliveries d {index by_event} WHERE d.event_id = e.id LIMIT 1) IS NULL
-			AND (SELECT 1 FROM braid_subscriptions s {index by_version} WHERE s.event_key = e.event_key AND s.version < e.version LIMIT 1) IS NULL
-			ORDER BY stored_at LIMIT ?`, from, before, limit))
-		return err
-	})
+	rows, err := collectIndexed(ctx, s, func(r *row) []any { return []any{&r.id, &r.stored} }, s.sql(`
+		SELECT id, stored_at FROM braid_events e {index by_age} WHERE stored_at >= ? AND stored_at < ?
+		AND (SELECT 1 FROM braid_deliveries d {index by_event} WHERE d.event_id = e.id LIMIT 1) IS NULL
+		AND (SELECT 1 FROM braid_subscriptions s {index by_version} WHERE s.event_key = e.event_key AND s.version < e.version LIMIT 1) IS NULL
+		ORDER BY stored_at LIMIT ?`, from, before, limit))
 	if err != nil {
 		return false, err
 	}

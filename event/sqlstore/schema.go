@@ -5,7 +5,6 @@ import (
 	"embed"
 	"errors"
 	"fmt"
-	"io/fs"
 	"regexp"
 
 	"github.com/braid-go/braid/internal/sqlx"
@@ -13,8 +12,6 @@ import (
 
 //go:embed migrations
 var migrations embed.FS
-
-const versionTable = "braid_migrations"
 
 var tables = []string{
 	"braid_events", "braid_deliveries", "braid_history", "braid_event_keys", "braid_subscriptions", "braid_marks", "braid_leases",
@@ -24,24 +21,18 @@ var tables = []string{
 // Several processes may call it at once. It takes a connection of its own, so do not call
 // it while holding a transaction.
 func (s *Store) Migrate(ctx context.Context) error {
-	schema := sqlx.Schema{Dialect: s.dialect.Dialect, Files: migrations, Table: versionTable, Prefix: s.prefix}
-	return failed(schema.Migrate(ctx, s.db))
+	return failed(s.schema().Migrate(ctx, s.db))
+}
+
+func (s *Store) schema() sqlx.Schema {
+	return sqlx.Schema{Dialect: s.dialect.Dialect, Files: migrations, Table: "braid_migrations", Prefix: s.prefix}
 }
 
 // checkSchema refuses tables that are newer than this package, or missing. A tool that runs
 // the files leaves no table of versions, so the lack of that is no fault.
 func (s *Store) checkSchema(ctx context.Context) error {
-	steps, err := fs.Glob(migrations, "migrations/"+s.dialect.Name+"/*.sql")
-	if err != nil {
+	if err := s.schema().Check(ctx, s.db); err != nil && !lacksTable(err) {
 		return failed(err)
-	}
-	var version int
-	if err := s.scanOne(ctx, s.sql("SELECT COALESCE(MAX(version), 0) FROM "+versionTable), &version); err != nil && !lacksTable(err) {
-		return err
-	}
-	if version > len(steps) {
-		return failed(fmt.Errorf("%s says that the schema is at version %d, which is newer than this program's %d: upgrade the program",
-			sqlx.Rename(versionTable, s.prefix), version, len(steps)))
 	}
 	for _, table := range tables {
 		if err := s.scanOne(ctx, s.sql("SELECT 1 FROM "+table+" WHERE 1 = 0")); lacksTable(err) {

@@ -99,27 +99,25 @@ func Tx(ctx context.Context) *sql.Tx {
 // of its own has met an outage, the error is marked with ack.Unavailable, as the store's are.
 // It refuses to join one that MySQL has rolled back, where each statement would be committed by itself.
 func (s *Store) Transact(ctx context.Context, f func(context.Context) error) error {
-	if store.Tx(ctx) != nil {
-		conn, err := s.conn(ctx)
-		if err != nil {
-			return err
-		}
-		if err := s.dialect.CheckOpen(ctx, conn); err != nil {
-			return failed(err)
-		}
-	}
-	return s.transact(ctx, f)
-}
-
-// transact is Transact for the store's own steps, which stop at the first error.
-func (s *Store) transact(ctx context.Context, f func(context.Context) error) error {
 	if store.Tx(ctx) == nil {
 		return s.dialect.Transact(ctx, s.db, func(tx *sql.Tx) error { return markOutage(ctx, tx, f(WithTx(ctx, tx))) })
 	}
-	if _, err := s.conn(ctx); err != nil {
+	conn, err := s.conn(ctx)
+	if err != nil {
 		return err
 	}
+	if err := s.dialect.CheckOpen(ctx, conn); err != nil {
+		return failed(err)
+	}
 	return f(ctx)
+}
+
+// transact is Transact for the store's own steps. They mark their outages and stop at the first error, so it checks nothing.
+func (s *Store) transact(ctx context.Context, f func(context.Context) error) error {
+	if store.Tx(ctx) != nil {
+		return f(ctx)
+	}
+	return s.dialect.TransactUnchecked(ctx, s.db, func(tx *sql.Tx) error { return f(WithTx(ctx, tx)) })
 }
 
 // conn returns ctx's transaction, or else the pool.

@@ -167,3 +167,12 @@ func (s *Store) indexed(ctx context.Context, f func(context.Context) error) erro
 		return f(ctx)
 	})
 }
+
+// collectIndexed is [collect] by way of [Store.indexed].
+func collectIndexed[T any](ctx context.Context, s *Store, fields func(*T) []any, query statement) (all []T, err error) {
+	err = s.indexed(ctx, func(ctx context.Context) (err error) {
+		all, err = collect(ctx, s, fields, query)
+		return err
+	})
+	return all, err
+}

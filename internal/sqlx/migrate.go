@@ -33,7 +33,7 @@ func (s Schema) Migrate(ctx context.Context, db *sql.DB) error {
 }
 
 func (s Schema) migrate(ctx context.Context, db *sql.DB) error {
-	steps, err := fs.Glob(s.Files, "migrations/"+s.Dialect.Name+"/*.sql")
+	steps, err := s.steps()
 	if err != nil {
 		return err
 	}
@@ -51,7 +51,7 @@ func (s Schema) migrate(ctx context.Context, db *sql.DB) error {
 		defer func() { _, _ = conn.ExecContext(context.WithoutCancel(ctx), s.Dialect.unlock, s.Table) }()
 	}
 	// MySQL commits at each CREATE, which Transact would take for a failure.
-	return s.Dialect.transact(ctx, conn, func(tx *sql.Tx) error { return s.upgrade(ctx, tx, steps) })
+	return s.Dialect.TransactUnchecked(ctx, conn, func(tx *sql.Tx) error { return s.upgrade(ctx, tx, steps) })
 }
 
 func (s Schema) upgrade(ctx context.Context, tx *sql.Tx, steps []string) error {
@@ -80,6 +80,24 @@ func (s Schema) upgrade(ctx context.Context, tx *sql.Tx, steps []string) error {
 		}
 	}
 	return nil
+}
+
+func (s Schema) steps() ([]string, error) {
+	return fs.Glob(s.Files, "migrations/"+s.Dialect.Name+"/*.sql")
+}
+
+// Check refuses a schema that is newer than the steps, and only reads. It fails if Table is missing.
+func (s Schema) Check(ctx context.Context, db *sql.DB) error {
+	s.Table = Rename(s.Table, s.Prefix)
+	steps, err := s.steps()
+	if err != nil {
+		return err
+	}
+	version, err := s.version(ctx, db.QueryRowContext)
+	if err != nil {
+		return Classify(ctx, err)
+	}
+	return s.refuseNewer(version, len(steps))
 }
 
 func (s Schema) refuseNewer(version, known int) error {

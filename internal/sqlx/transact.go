@@ -17,9 +17,17 @@ type Beginner interface {
 // commits that if f returns nil. An error, which is returned as it is, or a panic rolls it back.
 // It fails if the database has ended the transaction, even if f has ignored the error that said so.
 func (d Dialect) Transact(ctx context.Context, db Beginner, f func(*sql.Tx) error) error {
-	err := d.transact(ctx, db, func(tx *sql.Tx) error {
-		return d.whileOpen(ctx, Standard(tx), "braid_begun", func() error { return f(tx) })
+	if !d.endsSilently {
+		return d.TransactUnchecked(ctx, db, f)
+	}
+	return d.TransactUnchecked(ctx, db, func(tx *sql.Tx) error {
+		return whileOpen(ctx, Standard(tx), "braid_begun", func() error { return f(tx) })
 	})
+}
+
+// TransactUnchecked is Transact for an f that stops at its first error. On MySQL it saves two round trips.
+func (d Dialect) TransactUnchecked(ctx context.Context, db Beginner, f func(*sql.Tx) error) error {
+	err := d.transact(ctx, db, f)
 	if pool, ok := db.(*sql.DB); ok && err != nil && readOnly.has(err) {
 		dropIdle(ctx, pool)
 	}
@@ -47,17 +55,17 @@ func (d Dialect) transact(ctx context.Context, db Beginner, f func(*sql.Tx) erro
 // CheckOpen fails if the database has ended tx and would commit each further statement by itself.
 // It costs two round trips on MySQL, and none elsewhere.
 func (d Dialect) CheckOpen(ctx context.Context, tx Conn) error {
-	return d.whileOpen(ctx, tx, "braid_check", func() error { return nil })
+	if !d.endsSilently {
+		return nil
+	}
+	return whileOpen(ctx, tx, "braid_check", func() error { return nil })
 }
 
 var errEnded = errors.New("the transaction has ended: an earlier statement met a deadlock, or committed implicitly")
 
 // whileOpen calls f, and fails unless tx is open before and after. A savepoint lasts only
 // as long as its transaction, and MySQL has no variable that tells whether there is one.
-func (d Dialect) whileOpen(ctx context.Context, tx Conn, savepoint string, f func() error) error {
-	if !d.endsSilently {
-		return f()
-	}
+func whileOpen(ctx context.Context, tx Conn, savepoint string, f func() error) error {
 	if _, err := tx.Exec(ctx, "SAVEPOINT "+savepoint); err != nil {
 		return Classify(ctx, err)
 	}
