@@ -106,9 +106,6 @@ func (b *Bus) build() error {
 	return errors.Join(errs...)
 }
 
-// Store returns [Config.Store].
-func (b *Bus) Store() store.Store { return b.config.Store }
-
 var errNoStore = errors.New("the event bus has no store: set Config.Store")
 
 // Transact calls f in a transaction of the store, commits that if f returns nil, and wakes

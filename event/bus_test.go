@@ -68,7 +68,6 @@ func TestWithoutStore(t *testing.T) {
 	for _, err := range errs {
 		assert.ErrorContains(t, err, "no store")
 	}
-	assert.Nil(t, r.Store())
 }
 
 func TestRunAndRunAgain(t *testing.T) {

@@ -51,7 +51,7 @@ func TestLifecycleIsLogged(t *testing.T) {
 		pass(time.Minute)
 		require.Equal(t, 1, r.log.count(), "an idle bus is quiet")
 		later := time.Now().Add(time.Hour)
-		_, err := r.Store().Lease(t.Context(), "out", "another", later, later)
+		_, err := r.store.Lease(t.Context(), "out", "another", later, later)
 		require.NoError(t, err)
 		pass(time.Minute)
 		require.NoError(t, r.stop())

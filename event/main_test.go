@@ -106,16 +106,17 @@ func (l *logbook) String() string { return strings.Join(l.all(), "") }
 // rig is a bus in a test.
 type rig struct {
 	*event.Bus
-	t    *testing.T
-	log  *logbook
-	stop func() error
-	done chan struct{}
+	t     *testing.T
+	store store.Store
+	log   *logbook
+	stop  func() error
+	done  chan struct{}
 }
 
 // newRig makes a bus. By default it is the service "orders", and has placed on the internal route.
 func newRig(t *testing.T, c event.Config, sets ...event.HandlerSet) *rig {
 	t.Helper()
-	r := &rig{t: t, log: new(logbook)}
+	r := &rig{t: t, store: c.Store, log: new(logbook)}
 	if c.Service == "" {
 		c.Service = "orders"
 	}

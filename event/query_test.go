@@ -74,7 +74,7 @@ func TestEventsComeOnceAcrossPages(t *testing.T) {
 		require.NoError(t, r.Transact(t.Context(), func(ctx context.Context) (err error) {
 			for i := 0; i < 120 && err == nil; i++ { // They are of one millisecond, and damaged.
 				want = append(want, fmt.Sprintf("%03d", i))
-				err = r.Store().Append(ctx, store.Event{ID: want[i], Type: "placed", Stored: now, Routes: []string{"a", "b", "c"}})
+				err = r.store.Append(ctx, store.Event{ID: want[i], Type: "placed", Stored: now, Routes: []string{"a", "b", "c"}})
 			}
 			return err
 		}))

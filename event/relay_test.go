@@ -232,12 +232,12 @@ func TestLargeEventsAreReadInBounds(t *testing.T) {
 		flowing := make(chan struct{})
 		out := broker{before: func(context.Context, message.Record) error { <-flowing; return nil }}
 		r := newRig(t, outbox(watched{memstore.New(), func(p store.Parcel) { read.add(p.Seq) }}, &out))
-		entries, err := r.Store().Load(t.Context(), r.publish(placed{Pad: strings.Repeat("x", size)}))
+		entries, err := r.store.Load(t.Context(), r.publish(placed{Pad: strings.Repeat("x", size)}))
 		require.NoError(t, err)
 		for n := 1; n < count; n++ {
 			e := entries[0].Event
 			e.ID = fmt.Sprint(n)
-			require.NoError(t, r.Store().Append(t.Context(), e))
+			require.NoError(t, r.store.Append(t.Context(), e))
 		}
 		r.run()
 		pass(time.Minute)
@@ -257,7 +257,7 @@ func TestDamagedRecordHoldsBackOnlyItsKey(t *testing.T) {
 				var out broker
 				r := newRig(t, outbox(memstore.New(), &out))
 				e := store.Event{ID: "bad", Type: "placed", Key: "a", Stored: time.Now(), Routes: []string{"out"}, Record: []byte(damaged)}
-				require.NoError(t, r.Store().Append(t.Context(), e))
+				require.NoError(t, r.store.Append(t.Context(), e))
 				behind, other := r.publish(placed{Key: "a"}), r.publish(placed{Key: "b"})
 				r.run()
 				synctest.Wait()

@@ -39,9 +39,10 @@ var types = []event.AnyType{
 
 // fixture is a bus on an empty store.
 type fixture struct {
-	t   *testing.T
-	ctx context.Context
-	bus *event.Bus
+	t     *testing.T
+	ctx   context.Context
+	bus   *event.Bus
+	store store.Store
 
 	mu    sync.Mutex
 	names map[string][]string // what note has seen, by subscriber
@@ -50,7 +51,7 @@ type fixture struct {
 func setUp(t *testing.T, s store.Store) *fixture {
 	bus, err := event.NewBus(event.Config{Service: "test", Types: types, Store: s})
 	require.NoError(t, err)
-	return &fixture{t: t, ctx: t.Context(), bus: bus, names: map[string][]string{}}
+	return &fixture{t: t, ctx: t.Context(), bus: bus, store: s, names: map[string][]string{}}
 }
 
 // eachStore runs a test on every store that is at hand.
@@ -119,7 +120,7 @@ func (f *fixture) status(p *projection.Projection, subscriber, key string) proje
 }
 
 func (f *fixture) stored(key string) []store.Event {
-	events, err := f.bus.Store().Versions(f.ctx, key, 0, 1000)
+	events, err := f.store.Versions(f.ctx, key, 0, 1000)
 	require.NoError(f.t, err)
 	return events
 }

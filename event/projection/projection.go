@@ -37,10 +37,14 @@ type Projection struct {
 // New returns a projection on the bus's store, or every fault in its configuration.
 // It does no I/O.
 func New(bus *event.Bus, config Config) (*Projection, error) {
-	if bus == nil || bus.Store() == nil {
+	var in inside.Bus[event.Event[any]]
+	if bus != nil {
+		in = inside.Of(bus).(inside.Bus[event.Event[any]])
+	}
+	if in.Store == nil {
 		return nil, fmt.Errorf("projection %q needs a bus that has a store", config.Name)
 	}
-	p := &Projection{config: config.withDefaults(), bus: bus, store: bus.Store(), inside: inside.Of(bus).(inside.Bus[event.Event[any]])}
+	p := &Projection{config: config.withDefaults(), bus: bus, store: in.Store, inside: in}
 	var err error
 	p.handlers, err = p.byTypeName(config.Handlers)
 	if err = errors.Join(p.config.check(), err); err == nil {

@@ -222,7 +222,7 @@ func TestACommitWakesAnIdleProjection(t *testing.T) {
 		f.await("s", 1)
 		synctest.Wait()
 
-		require.NoError(t, f.bus.Store().Transact(f.ctx, func(ctx context.Context) error {
+		require.NoError(t, f.store.Transact(f.ctx, func(ctx context.Context) error {
 			_, err := f.bus.Publish(ctx, renamed{"w", "by the caller"})
 			return err
 		}))

@@ -100,7 +100,7 @@ func TestOtherTypesArePassedOverAndCleanedUp(t *testing.T) {
 		f.publish(moved{"w"}, moved{"w"}, moved{"w"}, renamed{"w", "a"}, moved{"w"}, renamed{"w", "b"})
 
 		assert.Equal(t, 1, f.step(p))
-		_, err := f.bus.Store().Purge(f.ctx, time.Now().Add(time.Hour), 100)
+		_, err := f.store.Purge(f.ctx, time.Now().Add(time.Hour), 100)
 		require.NoError(t, err)
 		require.Len(t, f.stored("w"), 1)
 		assert.EqualValues(t, 6, f.stored("w")[0].Version)
@@ -114,7 +114,7 @@ func TestAnEventThatCannotBeAppliedIsNotPassedOver(t *testing.T) {
 	eachStore(t, func(t *testing.T, f *fixture) {
 		type numbered struct{ Name int }
 		newer, err := event.NewBus(event.Config{
-			Service: "test", Store: f.bus.Store(), Types: []event.AnyType{event.Type[numbered]{Name: "renamed", Versioned: true}},
+			Service: "test", Store: f.store, Types: []event.AnyType{event.Type[numbered]{Name: "renamed", Versioned: true}},
 		})
 		require.NoError(t, err)
 		_, err = newer.Publish(f.ctx, numbered{1}, event.WithKey("garbled"))

@@ -70,7 +70,7 @@ func TestSubscribingInATransactionWakesTheProjection(t *testing.T) {
 }
 
 func (f *fixture) cleanUp() {
-	_, err := f.bus.Store().Purge(f.ctx, time.Now().Add(time.Hour), 100)
+	_, err := f.store.Purge(f.ctx, time.Now().Add(time.Hour), 100)
 	require.NoError(f.t, err)
 }
 
@@ -90,7 +90,7 @@ func TestASubscriptionMissesNoEventThatWasCleanedUp(t *testing.T) {
 		}
 
 		// This is what a clean-up leaves that ran while the subscription was not yet committed.
-		require.NoError(t, f.bus.Store().SaveSubscription(f.ctx, store.Subscription{
+		require.NoError(t, f.store.SaveSubscription(f.ctx, store.Subscription{
 			SubscriptionID: store.SubscriptionID{Projection: "names", Subscriber: "raced", Key: "w"}, Version: 1, Due: time.Now(),
 		}))
 		f.publish(renamed{"w", "d"})
@@ -145,7 +145,7 @@ func TestASubscriptionWhoseEventsAreAllCleanedUpFails(t *testing.T) {
 		p := f.project(patient, f.note)
 		f.publish(renamed{"w", "a"})
 		f.cleanUp()
-		require.NoError(t, f.bus.Store().SaveSubscription(f.ctx, store.Subscription{
+		require.NoError(t, f.store.SaveSubscription(f.ctx, store.Subscription{
 			SubscriptionID: store.SubscriptionID{Projection: "names", Subscriber: "raced", Key: "w"}, Due: time.Now(),
 		}))
 		_, err := p.Step(f.ctx)

@@ -12,7 +12,7 @@ type Dialect uint8
 
 // The dialects.
 const (
-	// PostgreSQL is version 12 or later.
+	// PostgreSQL is version 13 or later.
 	PostgreSQL Dialect = iota + 1
 	// MySQL is MySQL 8, or MariaDB 10.6 or later.
 	MySQL

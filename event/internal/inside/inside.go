@@ -11,6 +11,8 @@ import (
 
 // Bus is the inside of an event.Bus. E is event.Event[any].
 type Bus[E any] struct {
+	// Store is nil if the bus has none.
+	Store store.Store
 	// Woken returns a channel that the next wake-up closes, also one from another instance.
 	Woken func() <-chan struct{}
 	// Open returns the event that a store holds, whose payload is nil if its type is not
