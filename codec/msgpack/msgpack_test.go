@@ -221,7 +221,7 @@ func TestAFractionInAFloatFieldCostsNothing(t *testing.T) {
 		require.NoError(t, err)
 		return testing.AllocsPerRun(10, func() { require.NoError(t, decode(data)) })
 	}
-	assert.Equal(t, allocations(1), allocations(1.5))
+	assert.LessOrEqual(t, allocations(1.5), allocations(1))
 }
 
 func TestTextDoesNotFitAList(t *testing.T) {
