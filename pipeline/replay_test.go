@@ -116,6 +116,23 @@ func TestARenamedWindowEmitsNoPartialTotal(t *testing.T) {
 	}
 }
 
+func TestAWindowThatGetsItsOldNameBackEmitsNoPartialTotal(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		topic, r, w := memory.NewTopic("events"), &results{}, tenSeconds
+		w.Grace = 5 * time.Second
+		run := func(name string, events ...message.Record) []string {
+			topic.Append(events...)
+			topic.Close()
+			require.NoError(t, start(t, r.through(topic, topology.Aggregate(name, in, totals, w, add))...).Wait())
+			emitted, _ := r.take()
+			return emitted
+		}
+		require.Equal(t, []string{"a 0s-10s 1"}, run("sum", event("a", 1, 1), event("a", 15, 2)))
+		require.Equal(t, []string{"a 10s-20s 10"}, run("renamed", event("a", 21, 4), event("a", 19, 8), event("a", 25, 16)))
+		assert.Equal(t, []string{"a 20s-30s 20"}, run("sum", event("a", 100, 0)))
+	})
+}
+
 func TestHalfOfAWrittenPairIsNeverCalledUnpairedForCertain(t *testing.T) {
 	type one = topology.Unpaired[int, int]
 	pairs, rest := topology.NewChannel[topology.Paired[int, int]]("pairs"), topology.NewChannel[one]("rest")

@@ -3,6 +3,7 @@ package engine
 import (
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/braid-go/braid/internal/acktree"
@@ -104,6 +105,7 @@ func (a *assignment) endEmission(stage string, t *tether, e *emission, o acktree
 					a.marks = map[string]mark{}
 				}
 				a.marks[stage] = *m
+				a.dropOvertaken(m.Watermark)
 			}
 		}
 		a.checkpoint()
@@ -111,6 +113,27 @@ func (a *assignment) endEmission(stage string, t *tether, e *emission, o acktree
 	s.mu.Unlock()
 	s.swept()
 	s.wakePump.Ring()
+}
+
+// dropOvertaken forgets the marks below a watermark of stages that are gone, once no stage
+// needs to inherit them. One that came back would reopen windows that the commit has passed.
+func (a *assignment) dropOvertaken(watermark int64) {
+	r := a.source.run
+	for name, m := range a.marks {
+		if m.Watermark < watermark && !r.hasWindow(name) && !slices.ContainsFunc(r.stages, a.lacksMark) {
+			delete(a.marks, name)
+		}
+	}
+}
+
+// lacksMark reports whether a stage is a window over the assignment's source that has no mark yet.
+func (a *assignment) lacksMark(st *stage) bool {
+	_, marked := a.marks[st.Name]
+	return st.Kind == KindWindow && !marked && slices.Contains(st.run.upstreamOf(st.In[0]), a.source.stage)
+}
+
+func (r *Run) hasWindow(name string) bool {
+	return slices.ContainsFunc(r.stages, func(st *stage) bool { return st.Name == name && st.Kind == KindWindow })
 }
 
 // oldestEmission returns an emission that has not settled, if there is one.

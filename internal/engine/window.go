@@ -266,7 +266,7 @@ func (g *aggregator[T, A]) inherited(marks map[string]mark) int64 {
 	watermark := int64(math.MinInt64)
 	for name, m := range marks {
 		switch {
-		case slices.ContainsFunc(g.worker.stage.run.stages, func(st *stage) bool { return st.Name == name && st.Kind == KindWindow }):
+		case g.worker.stage.run.hasWindow(name):
 		case m.Size == g.Size && m.Slide == g.Slide:
 			watermark = max(watermark, m.Watermark)
 		default:
