@@ -3,8 +3,10 @@ package kafka_test
 import (
 	"bytes"
 	"context"
+	"io"
 	"regexp"
 	"slices"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -187,6 +189,42 @@ func TestNoOffsetOfAReplacedTopicIsCommitted(t *testing.T) {
 
 			require.ErrorContains(t, f.Wait(p), "was deleted")
 			assert.Empty(t, f.committed(), "a restart would skip the new topic's first records")
+		})
+	}
+}
+
+func TestTheLastCommitOutlastsALookUpThatFails(t *testing.T) {
+	for _, how := range []string{"cut off", "forbidden"} {
+		t.Run(how, func(t *testing.T) {
+			t.Parallel()
+			f := setUpOn(t, kafkatest.NewFake(t), 1)
+			f.Produce(f.topic, kafkatest.Records("a")...)
+			// Only the look-up before a commit leaves out automatic creation.
+			config := f.sourceConfig(kgo.AllowAutoTopicCreation(), kgo.RequestRetries(1000))
+			config.CommitInterval, f.Config.CloseTimeout = time.Hour, 2*time.Second
+			p := f.Start(read(config), consume(pass))
+			rig.Eventually(t, func() bool { return p.Stats().Stage("read").Committed == 1 })
+
+			cluster, err := kmsg.NewPtrMetadataRequest().RequestWith(f.Context(), f.Client())
+			require.NoError(t, err)
+			var asked atomic.Bool
+			f.Fake.ControlKey(int16(kmsg.Metadata), func(r kmsg.Request) (kmsg.Response, error, bool) {
+				req, resp := r.(*kmsg.MetadataRequest), r.ResponseKind().(*kmsg.MetadataResponse)
+				if req.AllowAutoTopicCreation || len(req.Topics) == 0 {
+					return nil, nil, false
+				}
+				if asked.Store(true); how == "cut off" {
+					f.Fake.KeepControl()
+					return nil, io.EOF, true
+				}
+				resp.Brokers = cluster.Brokers
+				resp.Topics = []kmsg.MetadataResponseTopic{{Topic: &f.topic, ErrorCode: kerr.TopicAuthorizationFailed.Code}}
+				return resp, nil, true
+			})
+
+			require.NoError(t, f.Stop(p))
+			assert.True(t, asked.Load())
+			assert.Equal(t, offsets{0: 1}, f.committed())
 		})
 	}
 }

@@ -11,9 +11,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// identifyTimeout keeps a slow look-up from using up the time of the commit that follows.
-const identifyTimeout = 2 * time.Second
-
 // topicID tells a topic from an earlier one with its name. It is zero if it is not known.
 type topicID = [16]byte
 
@@ -26,8 +23,6 @@ func (c cluster) identify(ctx context.Context, topics ...string) map[string]topi
 	if len(topics) == 0 {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, identifyTimeout)
-	defer cancel()
 	resp, err := ask[*kmsg.MetadataResponse](ctx, c, metadataRequest(topics))
 	if err != nil {
 		return nil
@@ -44,7 +39,15 @@ func (c cluster) identify(ctx context.Context, topics ...string) map[string]topi
 // dropReplaced removes the commits for topics that have been created anew, and returns
 // an error if there were any. A commit names its topic, so it would count for the new
 // one, and have the group skip that one's first records.
+//
+// The look-up may go to another broker than the commit, so it gets a small part of the
+// time that ctx has left. If it fails, nothing is removed.
 func (c cluster) dropReplaced(ctx context.Context, due map[*partition]commit) (err error) {
+	if deadline, ok := ctx.Deadline(); ok {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, time.Until(deadline)/5)
+		defer cancel()
+	}
 	read, topics := map[*partition]topicID{}, map[string]bool{}
 	for p := range due {
 		if id := p.progress().topicID; id != (topicID{}) {

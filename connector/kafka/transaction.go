@@ -124,6 +124,8 @@ func (t *transaction) addOffsets(ctx context.Context, as identity, due map[*part
 	if err := c.commitInTransaction(ctx, req); err != nil {
 		return err
 	}
+	ctx, cancel := context.WithTimeout(ctx, t.timeout)
+	defer cancel()
 	return c.dropReplaced(ctx, maps.Clone(due)) // To delete a topic after this deletes its pending offsets.
 }
 
