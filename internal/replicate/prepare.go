@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 )
@@ -96,12 +97,44 @@ func checkSettings(ctx context.Context, from, to *side, config Config) error {
 	if limit, err := strconv.Atoi(destination[sizeLimit]); err == nil && limit < needed {
 		return fmt.Errorf("%v would refuse the source's largest records: raise its %s from %d to %d", to, sizeLimit, limit, needed)
 	}
-	if kept := destination.retention(); sourceErr == nil && kept < source.retention() && (config.MaxAge == 0 || kept < config.MaxAge) {
-		return fmt.Errorf("%v would delete records older than %v as soon as they are copied, since they keep their timestamps: "+
-			"raise its retention.ms to the source's, or leave such records out with a maximum age", to, kept)
+	if kept := destination.retention(); sourceErr == nil && kept < source.retention() {
+		if err := checkRetention(ctx, from, to, config, kept); err != nil {
+			return err
+		}
 	}
 	if err := cmp.Or(destinationErr, sourceErr); err != nil {
 		config.Logger.Warn("the destination's size limit, timestamp type and retention were not fully checked", "error", err)
+	}
+	return nil
+}
+
+// checkRetention fails if the next record to be copied from a partition is older than the destination keeps any.
+func checkRetention(ctx context.Context, from, to *side, config Config, kept time.Duration) error {
+	now, since := time.Now(), time.UnixMilli(0)
+	if config.MaxAge > 0 {
+		if config.MaxAge <= kept {
+			return nil
+		}
+		since = now.Add(-config.MaxAge)
+	}
+	// In this order, a record that comes meanwhile does not look old.
+	lasting, err := from.offsetsAt(ctx, now.Add(-kept))
+	if err != nil {
+		return err
+	}
+	wanted, err := from.offsetsAt(ctx, since)
+	if err != nil {
+		return err
+	}
+	copied, err := from.committed(ctx, config.Group)
+	if err != nil {
+		return err
+	}
+	for partition, offset := range lasting {
+		if max(wanted[partition], copied[partition]) < offset {
+			return fmt.Errorf("%v would delete records older than %v as soon as they are copied, since they keep their timestamps: "+
+				"raise its retention.ms to the source's, or leave such records out with a maximum age", to, kept)
+		}
 	}
 	return nil
 }

@@ -60,7 +60,7 @@ func TestUnfitDestinationIsRefusedBeforeAnythingIsCopied(t *testing.T) {
 		t.Run(want, func(t *testing.T) {
 			t.Parallel()
 			j := newJob(t, 2, "max.message.bytes=50000")
-			j.produce(kafkatest.Records("a")...)
+			j.produce(aged(2 * time.Hour))
 			j.To.Topic = j.to.Topic(destination.partitions, destination.settings...)
 			assert.ErrorContains(t, j.run(), want)
 			assert.Empty(t, j.copied())
@@ -69,13 +69,40 @@ func TestUnfitDestinationIsRefusedBeforeAnythingIsCopied(t *testing.T) {
 	}
 }
 
-func TestShorterRetentionIsFineWithinTheMaximumAge(t *testing.T) {
+func aged(age time.Duration) *kgo.Record {
+	return &kgo.Record{Value: []byte(age.String()), Timestamp: time.Now().Add(-age)}
+}
+
+func TestShorterRetentionIsRefusedOnlyForRecordsThatItWouldDelete(t *testing.T) {
 	t.Parallel()
-	j := newJob(t, 1, "retention.ms=-1")
-	j.To.Topic, j.MaxAge = j.to.Topic(1, "retention.ms=3600000"), time.Hour
-	j.produce(kafkatest.Records("a")...)
-	require.NoError(t, j.run())
-	j.assertExactCopy()
+	for name, c := range map[string]struct {
+		copied, waiting, maxAge time.Duration
+		refused                 bool
+	}{
+		"all are recent":            {waiting: time.Minute},
+		"the old ones are copied":   {copied: 3 * time.Hour, waiting: time.Minute},
+		"the old ones are left out": {waiting: 3 * time.Hour, maxAge: 2 * time.Hour},
+		"the maximum age is within": {waiting: 3 * time.Hour, maxAge: time.Hour},
+		"the maximum age is beyond": {waiting: 2 * time.Hour, maxAge: 3 * time.Hour, refused: true},
+		"the copy is far behind":    {copied: 3 * time.Hour, waiting: 2 * time.Hour, refused: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			j := newJob(t, 2, "retention.ms=-1")
+			if c.copied > 0 {
+				j.produce(aged(c.copied))
+				require.NoError(t, j.run())
+			}
+			j.To.Topic, j.MaxAge = j.to.Topic(2, "retention.ms=3600000"), c.maxAge
+			j.produce(aged(c.waiting), aged(0))
+			if err := j.run(); c.refused {
+				assert.ErrorContains(t, err, "would delete records older than 1h0m0s")
+			} else {
+				require.NoError(t, err)
+				assert.Contains(t, kafkatest.Values(j.copied()), "0s")
+			}
+		})
+	}
 }
 
 func TestDestinationMayHaveMorePartitions(t *testing.T) {

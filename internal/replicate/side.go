@@ -113,6 +113,36 @@ func (s *side) partitions(ctx context.Context) (int32, error) {
 	return int32(len(topic.Partitions)), nil
 }
 
+// offsetsAt returns each partition's first offset whose record is of that time or later, or else its end.
+func (s *side) offsetsAt(ctx context.Context, at time.Time) (map[int32]int64, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	listed, err := s.admin.ListOffsetsAfterMilli(ctx, max(at.UnixMilli(), 0), s.Topic)
+	if err := cmp.Or(err, listed.Error()); err != nil {
+		return nil, fmt.Errorf("list the offsets of %v: %w", s, err)
+	}
+	return s.own(listed.Offsets()), nil
+}
+
+// committed returns a group's offsets in the partitions.
+func (s *side) committed(ctx context.Context, group string) (map[int32]int64, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	fetched, err := s.admin.FetchOffsets(ctx, group)
+	if err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
+		return nil, fmt.Errorf("fetch the offsets of group %q: %w", group, err)
+	}
+	return s.own(fetched.Offsets()), nil
+}
+
+func (s *side) own(all kadm.Offsets) map[int32]int64 {
+	offsets := map[int32]int64{}
+	for partition, offset := range all[s.Topic] {
+		offsets[partition] = offset.At
+	}
+	return offsets
+}
+
 // settings are a topic's configuration in effect, with the broker's defaults.
 type settings map[string]string
 
