@@ -28,6 +28,9 @@ func TestFaultsInTheConfiguration(t *testing.T) {
 		"in the clear":     func(c *config) { c.TLS = new(tls.Config) },
 		"Client.Recovery":  func(c *config) { c.Client.Recovery = new(amqp.Recovery) },
 		"[0] lacks a name": func(c *config) { c.Declare.Bindings = []rabbitmq.Binding{{Queue: "q"}} },
+		"streams are not supported": func(c *config) {
+			c.Declare.Queues = []rabbitmq.Queue{{Name: "q", Args: amqp.Table{"x-queue-type": "stream"}}}
+		},
 		"would discard": func(c *config) {
 			c.Declare.Queues = []rabbitmq.Queue{{Name: "q", Quorum: true, Args: amqp.Table{"x-delivery-limit": 5}}}
 		},

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"strings"
 	"sync"
 	"time"
 
@@ -61,7 +62,13 @@ func (c *consumer) subscribe(conn *connection) (err error) {
 	if err = c.channel.Qos(c.prefetch, 0, false); err != nil {
 		return err
 	}
-	if c.deliveries, err = c.channel.Consume(c.consumed, "", false, false, false, false, nil); err != nil {
+	// This is the default priority. A stream has none, and so refuses the consumer.
+	c.deliveries, err = c.channel.Consume(c.consumed, "", false, false, false, false, amqp.Table{argPriority: int32(0)})
+	if replyCode(err) == amqp.PreconditionFailed && strings.Contains(err.Error(), argPriority) {
+		return fmt.Errorf("queue %q is a stream, which would skip what comes while the source is not connected: "+
+			"read a classic or a quorum queue: %w", c.consumed, err)
+	}
+	if err != nil {
 		return fmt.Errorf("consume queue %q: %w", c.consumed, err)
 	}
 	return nil

@@ -33,6 +33,14 @@ func TestTheSinksOwnExchangeIsWaitedFor(t *testing.T) {
 	assert.Equal(t, rabbittest.Numbers(3), f.Drain(queue))
 }
 
+func TestAStreamIsRefused(t *testing.T) {
+	f := setUp(t)
+	stream := f.Queue(amqp.Table{"x-queue-type": "stream"})
+	p := f.Start(read(f.source(stream)), collect(nil))
+	require.Error(t, p.WaitReady(t.Context()), "it would skip all that came while it was not connected")
+	assert.ErrorContains(t, f.Wait(p), "is a stream")
+}
+
 func TestALargeIntInArgsIsNotTruncated(t *testing.T) {
 	f := setUp(t)
 	queue := f.Name()

@@ -13,6 +13,7 @@ import (
 const (
 	argQueueType     = "x-queue-type"
 	argDeliveryLimit = "x-delivery-limit"
+	argPriority      = "x-priority"
 )
 
 // Declarations is what a connector declares each time that it connects. All of it
@@ -104,7 +105,7 @@ func (d Declarations) check(f *faults) {
 	for i, q := range d.Queues {
 		check("Queues", i, q.Args, q.Name)
 		if _, set := q.Args[argQueueType]; set {
-			f.addf("Declare.Queues[%d] sets %s: use Quorum", i, argQueueType)
+			f.addf("Declare.Queues[%d] sets %s: use Quorum for a quorum queue; streams are not supported", i, argQueueType)
 		}
 		if _, set := q.Args[argDeliveryLimit]; set && !q.deadLettersSafely() {
 			f.addf("Declare.Queues[%d] would discard messages at its %s: remove it, or add x-dead-letter-exchange, "+

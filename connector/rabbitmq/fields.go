@@ -22,7 +22,27 @@ const (
 	shapeBytes  = "bytes"
 	// shapeBinary is a string within JSON that is not UTF-8, in base64.
 	shapeBinary = "binary"
+	// encodedName begins a name within JSON that is in base64.
+	encodedName = "base64:"
 )
+
+// jsonName returns a field's name in a form that JSON keeps, and that no other name has.
+func jsonName(name string) string {
+	if utf8.ValidString(name) && !strings.HasPrefix(name, encodedName) {
+		return name
+	}
+	return encodedName + base64.StdEncoding.EncodeToString([]byte(name))
+}
+
+// fieldName undoes jsonName.
+func fieldName(name string) string {
+	if encoded, ok := strings.CutPrefix(name, encodedName); ok {
+		if raw, err := base64.StdEncoding.DecodeString(encoded); err == nil && jsonName(string(raw)) == name {
+			return string(raw)
+		}
+	}
+	return name
+}
 
 // formatField returns a header's value, and its shape if the value does not imply it.
 func formatField(field any) (value []byte, shape any) {
@@ -94,6 +114,7 @@ func split(field any) (text, shape any) {
 	case amqp.Table:
 		texts, shapes := map[string]any{}, map[string]any{}
 		for name, f := range field {
+			name = jsonName(name)
 			texts[name], shapes[name] = split(f)
 		}
 		return texts, shapes
@@ -125,8 +146,9 @@ func join(text, shape any) (field any, ok bool) {
 	case map[string]any:
 		shapes, _ := shape.(map[string]any)
 		table := make(amqp.Table, len(text))
-		for name := range text {
-			if table[name], ok = join(text[name], shapes[name]); !ok || len(name) > maxShortString {
+		for key := range text {
+			name := fieldName(key)
+			if table[name], ok = join(text[key], shapes[key]); !ok || len(name) > maxShortString {
 				return nil, false
 			}
 		}

@@ -139,7 +139,7 @@ func toHeaders(table amqp.Table, p Properties) (headers message.Headers) {
 			shape = shapeString // or it would come back as the property
 		}
 		if headers = append(headers, h); shape != nil {
-			shapes[name] = shape
+			shapes[jsonName(name)] = shape
 		}
 	}
 	if len(shapes) > 0 {
@@ -224,7 +224,7 @@ func fromHeaders(headers message.Headers) (table amqp.Table, p Properties) {
 			if h.Key == headerContentType && typed >= 0 { // The field has its place.
 				order[i], implied = []any{h.Key, parseField(h.Value, nil)}, false
 			} else {
-				table[h.Key] = parseField(h.Value, shapes[h.Key])
+				table[h.Key] = parseField(h.Value, shapes[jsonName(h.Key)])
 			}
 		}
 		seen[h.Key] = true

@@ -55,6 +55,19 @@ func TestTypedHeadersSurviveTheNeutralForm(t *testing.T) {
 	assert.Equal(t, want, got)
 }
 
+func TestNamesThatAreNotTextSurviveTheNeutralForm(t *testing.T) {
+	want := amqp.Table{"\xff": int32(1), "\xfe": amqp.Table{"\xff": "a", "\xfe": true, "base64:/w==": "b", "base64:?": "c"}}
+	headers := toHeaders(want, Properties{})
+	assert.Equal(t, message.Headers{
+		header(headerTypes, `{"base64:/g==":{"base64:/g==":"bool","base64:/w==":"string",`+
+			`"base64:YmFzZTY0Oi93PT0=":"string","base64:YmFzZTY0Oj8=":"string"},"base64:/w==":"int32"}`),
+		header("\xfe", `{"base64:/g==":"true","base64:/w==":"a","base64:YmFzZTY0Oi93PT0=":"b","base64:YmFzZTY0Oj8=":"c"}`),
+		header("\xff", "1"),
+	}, headers)
+	got, _ := fromHeaders(headers)
+	assert.Equal(t, want, got)
+}
+
 func TestAValueThatLacksItsShapeIsAString(t *testing.T) {
 	for value, shape := range map[string]string{
 		"many": `"int32"`, "300": `"int8"`, "NaN": `"float64"`, "null": `"int64"`, "1": `"unknown"`, `["1"]`: `[]`, "{": `{}`,
