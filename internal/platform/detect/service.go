@@ -19,8 +19,10 @@ import (
 	"github.com/braid-go/braid/pipeline"
 )
 
+// Group is the consumer group of all instances.
+const Group = "braid-detect"
+
 const (
-	group = "braid-detect"
 	// followInterval is how often an instance renews or tries for the lease, and looks at the pipelines.
 	followInterval = time.Second
 	// patience is the limit of each step that holds up the renewal of the lease.

@@ -115,7 +115,7 @@ func TestObserversMissNoEvent(t *testing.T) {
 	f, seen := newFixture(t, platformtest.SQLite(t)), 0
 	f.send(2*batching.Count, `{}`)
 	stop := f.start(Config{Observers: []func(envelope.Event){func(envelope.Event) { seen++ }}})
-	f.kafka.AwaitCommitted(group, "orders", f.kafka.Ends("orders"))
+	f.kafka.AwaitCommitted(Group, "orders", f.kafka.Ends("orders"))
 	stop()
 	assert.Equal(t, 2*batching.Count, seen)
 }
@@ -132,7 +132,7 @@ func TestABacklogIsNotJudged(t *testing.T) {
 	require.NoError(t, term.judgeVolume(t.Context(), now))
 	assert.Empty(t, term.due)
 
-	f.kafka.Commit(group, "orders", f.kafka.Ends("orders"))
+	f.kafka.Commit(Group, "orders", f.kafka.Ends("orders"))
 	f.send(3, `{}`) // What has come since holds up nothing.
 	require.NoError(t, term.judgeVolume(t.Context(), now))
 	require.NoError(t, term.deliver(t.Context(), s.lease.whileHeld))

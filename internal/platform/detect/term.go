@@ -62,7 +62,7 @@ func (s *Service) beginTerm(ctx context.Context, topics []string) (*term, error)
 	records := topology.NewChannel[[]byte]("records")
 	stages, err := topology.New(slices.Concat(
 		[]topology.AnyStage{
-			topology.Read("read", s.platform.Cluster.Source(group, topics...), codec.Bytes(), records),
+			topology.Read("read", s.platform.Cluster.Source(Group, topics...), codec.Bytes(), records),
 			topology.ConsumeBatch("learn", records, batching, t.learn),
 		},
 		tick.Chore("judge", tick.Every(0, min(stepInterval, s.config.VolumeInterval, s.config.SchemaInterval)), t.judge),
@@ -159,7 +159,7 @@ func (t *term) judgeVolume(ctx context.Context, now time.Time) error {
 		}
 		t.mark, t.markedAt = &mark, now
 	}
-	reached, err := cluster.Reached(ctx, group, *t.mark)
+	reached, err := cluster.Reached(ctx, Group, *t.mark)
 	if reached {
 		t.mark = nil
 		t.collect(func(d *detector) []report { return d.judgeVolume(t.markedAt.Add(-min(transit, d.bucket()))) })

@@ -5,10 +5,8 @@ import (
 
 	"github.com/braid-go/braid/internal/platform/archive"
 	"github.com/braid-go/braid/internal/platform/catalog"
+	"github.com/braid-go/braid/internal/platform/detect"
 )
-
-// detectGroup is the consumer group of package detect.
-const detectGroup = "braid-detect"
 
 // groups is the embedded broker's [broker.Owner].
 type groups struct {
@@ -19,7 +17,7 @@ type groups struct {
 
 func (g groups) Stale(ctx context.Context, group, topic string, running bool) (bool, error) {
 	switch {
-	case group == archive.Group || group == detectGroup: // While they run, they subscribe to all that they need.
+	case group == archive.Group || group == detect.Group: // While they run, they subscribe to all that they need.
 		return running, nil
 	case g.runner:
 		return g.pipelines.Abandoned(ctx, group, topic)

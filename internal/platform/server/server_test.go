@@ -16,9 +16,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/braid-go/braid/internal/kafkatest"
-	"github.com/braid-go/braid/internal/platform/archive"
 	"github.com/braid-go/braid/internal/platform/broker"
-	"github.com/braid-go/braid/internal/platform/envelope"
 	"github.com/braid-go/braid/internal/platform/platformtest"
 	"github.com/braid-go/braid/internal/platform/server"
 )
@@ -136,13 +134,4 @@ func TestHealthFollowsAnOutageOfKafka(t *testing.T) {
 	in.awaitHealth(http.StatusOK)
 	in.send("{}")
 	assert.Contains(t, in.expect(http.StatusOK, "GET /metrics", ""), `braid_pipeline_ready{pipeline="ingest",role="ingest"}`)
-}
-
-func TestTheServerKnowsTheGroupsOfItsRoles(t *testing.T) {
-	t.Parallel()
-	in := start(t, server.Config{})
-	in.send("{}")
-	for _, group := range []string{archive.Group, server.DetectGroup} {
-		in.kafka.AwaitCommitted(group, envelope.RawTopic, kafkatest.Offsets{0: 1})
-	}
 }

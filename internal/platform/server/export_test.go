@@ -1,4 +1,0 @@
-package server
-
-// DetectGroup is the name under which the server knows the detectors' group.
-const DetectGroup = detectGroup
