@@ -9,7 +9,6 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -61,10 +60,7 @@ func (r *remote) schemaCommand() *cobra.Command {
 		envelope bool
 	)
 	cmd := r.command("schema TOPIC", "Discover the fields of a topic's latest payloads", func(c *call, args []string) error {
-		query := url.Values{"envelope": {strconv.FormatBool(envelope)}}
-		if len(types) > 0 {
-			query.Set("type", strings.Join(types, ","))
-		}
+		query := url.Values{"envelope": {strconv.FormatBool(envelope)}, "type": types}
 		path := client.Path("topics", args[0], "schema") + "?" + query.Encode()
 		return show(c, http.MethodGet, path, nil, func(t *table, fields map[string]mapping.FieldSchema) {
 			t.row("PATH", "TYPE", "OCCURRENCES")
@@ -73,7 +69,7 @@ func (r *remote) schemaCommand() *cobra.Command {
 			}
 		})
 	})
-	cmd.Flags().StringSliceVar(&types, "type", nil, "look only at events of these `types`")
+	cmd.Flags().StringArrayVar(&types, "type", nil, "look only at events of this `type`: repeat it for several")
 	cmd.Flags().BoolVar(&envelope, "envelope", true, "look inside the records that have an envelope")
 	return cmd
 }
@@ -88,7 +84,7 @@ func (r *remote) sampleCommand() *cobra.Command {
 			}
 		})
 	})
-	cmd.Flags().IntVar(&count, "count", 5, "the `number` of records, up to 100")
+	cmd.Flags().IntVar(&count, "count", 5, "the `number` of records, up to 100 or 8 MiB")
 	return cmd
 }
 

@@ -24,7 +24,7 @@ func (c *Cluster) Register(api *web.API) {
 			return c.createTopic(ctx, in.Body)
 		})
 
-	web.Handle(api, web.Operation{Route: "GET /api/topics/{topic}/sample", ID: "sampleTopic", Summary: "Read a topic's latest JSON records, oldest first", Large: true},
+	web.Handle(api, web.Operation{Route: "GET /api/topics/{topic}/sample", ID: "sampleTopic", Summary: "Read a topic's latest JSON records, oldest first, up to 8 MiB", Large: true},
 		func(ctx context.Context, in *struct {
 			Topic string `path:"topic"`
 			Count int    `query:"count" default:"5" minimum:"1" maximum:"100"`
@@ -37,7 +37,7 @@ func (c *Cluster) Register(api *web.API) {
 		func(ctx context.Context, in *struct {
 			Topic    string   `path:"topic"`
 			Envelope bool     `query:"envelope" default:"true" doc:"Look inside the records that have an envelope"`
-			Types    []string `query:"type" doc:"Look only at events of these types"`
+			Types    []string `query:"type,explode" doc:"Look only at events of this type. Repeat it for several"`
 		},
 		) (map[string]mapping.FieldSchema, error) {
 			samples, err := c.sampleExisting(ctx, in.Topic, schemaSamples)

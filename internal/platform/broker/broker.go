@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -35,6 +36,8 @@ type Config struct {
 	SessionTimeout time.Duration
 
 	trouble func() error // of the embedded broker
+	// caseless is set if two topics whose names differ only in letter case may share their files.
+	caseless bool
 }
 
 // Cluster is a Kafka cluster. It is safe for concurrent use.
@@ -42,6 +45,8 @@ type Cluster struct {
 	config Config
 	client *kgo.Client
 	admin  *kadm.Client
+	// naming is held from the check of a new topic's name to its creation, if the cluster is caseless.
+	naming sync.Mutex
 }
 
 // Connect returns a cluster. It does no I/O.
@@ -125,22 +130,6 @@ func (c *Cluster) allTopics(ctx context.Context) ([]string, error) {
 func (c *Cluster) Has(ctx context.Context, topic string) (bool, error) {
 	names, err := c.allTopics(ctx)
 	return slices.Contains(names, topic), err
-}
-
-// Lag returns how many records of the topics a group has yet to commit.
-func (c *Cluster) Lag(ctx context.Context, group string, topics ...string) (int64, error) {
-	return ask(ctx, "measure the lag", func(ctx context.Context) (lag int64, err error) {
-		committed, err := c.committed(ctx, group)
-		if err != nil {
-			return 0, err
-		}
-		spans, err := c.spans(ctx, topics...)
-		for _, s := range spans {
-			at, _ := committed.Lookup(s.topic, s.partition)
-			lag += max(0, s.end-max(s.start, at.At))
-		}
-		return lag, err
-	})
 }
 
 // DeleteGroup forgets a group's offsets. It fails while the group has members.

@@ -2,15 +2,21 @@ package broker_test
 
 import (
 	"encoding/json"
+	"fmt"
+	"maps"
 	"net/http"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/braid-go/braid/ack"
 	"github.com/braid-go/braid/internal/kafkatest"
 	"github.com/braid-go/braid/internal/platform/envelope"
 	"github.com/braid-go/braid/internal/platform/platformtest"
@@ -94,4 +100,63 @@ func TestSamplesAndSchemas(t *testing.T) {
 	}
 	assert.Equal(t, http.StatusNotFound, client.Do("GET /api/topics/missing/sample", "").Status)
 	assert.Equal(t, http.StatusBadRequest, client.Do("GET /api/topics/t/sample?count=101", "").Status)
+}
+
+func TestANewTopicIsServedWhenItsCreationReturns(t *testing.T) {
+	c, k := platformtest.Cluster(t)
+	api, client := platformtest.API(t)
+	c.Register(api)
+	for topic, create := range map[string]func(){
+		"ensured": func() { require.NoError(t, c.Ensure(t.Context(), "ensured")) },
+		"posted":  func() { assert.Equal(t, http.StatusOK, client.Do("POST /api/topics", `{"name":"posted"}`).Status) },
+	} {
+		const denials = 4
+		slow := k.Fake.Fault(kfake.Fault{
+			Keys: []kmsg.Key{kmsg.Metadata}, Topic: topic, Err: kerr.UnknownTopicOrPartition, Count: denials,
+			When: func(r kmsg.Request) bool { return len(r.(*kmsg.MetadataRequest).Topics) > 0 },
+		})
+		create()
+		assert.EqualValues(t, denials, slow.Hits(), topic)
+	}
+}
+
+func TestTheEmbeddedBrokerRefusesANameThatDiffersOnlyInCase(t *testing.T) {
+	c := embed(t, t.TempDir()).cluster
+	api, client := platformtest.API(t)
+	c.Register(api)
+	err := c.EnsureRoomy(t.Context(), "orders", "Orders")
+	require.ErrorContains(t, err, "letter case")
+	assert.False(t, ack.IsUnavailable(err))
+	assert.Equal(t, http.StatusConflict, client.Do("POST /api/topics", `{"name":"ORDERS"}`).Status)
+	assert.Equal(t, http.StatusOK, client.Do("POST /api/topics", `{"name":"orders"}`).Status)
+
+	other, _ := platformtest.Cluster(t)
+	assert.NoError(t, other.Ensure(t.Context(), "orders", "Orders"))
+}
+
+func TestATypeMayHaveAComma(t *testing.T) {
+	c, k := platformtest.Cluster(t)
+	api, client := platformtest.API(t)
+	c.Register(api)
+	k.CreateTopic("t", 1)
+	for _, name := range []string{"a", "b", "a,b"} {
+		k.Produce("t", kafkatest.Records(fmt.Sprintf(`{"id":"1","type":%q,"payload":{%q:1}}`, name, strings.ReplaceAll(name, ",", "")))...)
+	}
+	for query, paths := range map[string][]string{"type=a,b": {"ab"}, "type=a&type=b": {"a", "b"}} {
+		schema := platformtest.Expect[map[string]json.RawMessage](client, http.StatusOK, "GET /api/topics/t/schema?"+query, "")
+		assert.Equal(t, paths, slices.Sorted(maps.Keys(schema)), query)
+	}
+}
+
+func TestASampleIsBoundedByBytes(t *testing.T) {
+	c, k := platformtest.Cluster(t)
+	k.CreateTopic("t", 1)
+	k.Produce("t", kafkatest.Records("0")...)
+	for i := range 12 {
+		k.Produce("t", kafkatest.Records(fmt.Sprintf(`[%d,%q]`, i, strings.Repeat("x", 900_000)))...)
+	}
+	sample, err := c.Sample(t.Context(), "t", 100)
+	require.NoError(t, err)
+	require.Len(t, sample, 9)
+	assert.Equal(t, []string{"[3,", "[11"}, []string{string(sample[0][:3]), string(sample[8][:3])})
 }

@@ -80,7 +80,7 @@ func Embed(dir, address string, log *slog.Logger) (_ *Embedded, err error) {
 
 // Config says how to reach the broker.
 func (e *Embedded) Config() Config {
-	return Config{Brokers: e.fake.ListenAddrs(), Partitions: 1, SessionTimeout: embeddedSession, trouble: e.disk.trouble}
+	return Config{Brokers: e.fake.ListenAddrs(), Partitions: 1, SessionTimeout: embeddedSession, trouble: e.disk.trouble, caseless: true}
 }
 
 // Close stops the broker, and saves what makes the next start quick.

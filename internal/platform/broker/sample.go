@@ -11,7 +11,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-// Sample returns the values of up to count of a topic's latest records, oldest first. It leaves out those that are not JSON.
+// sampleBytes is how much the values of a sample may add up to.
+const sampleBytes = 8 << 20
+
+// Sample returns the values of up to count of a topic's latest records, oldest first. It leaves out those that are not JSON,
+// and the older ones that do not fit in 8 MiB. The latest is returned whatever its size.
 func (c *Cluster) Sample(ctx context.Context, topic string, count int) ([]json.RawMessage, error) {
 	records, err := ask(ctx, fmt.Sprintf("read topic %q", topic), func(ctx context.Context) ([]*kgo.Record, error) {
 		return c.latest(ctx, topic, count)
@@ -56,7 +60,20 @@ func (c *Cluster) latest(ctx context.Context, topic string, count int) (records 
 		slices.SortFunc(records, func(a, b *kgo.Record) int {
 			return cmp.Or(a.Timestamp.Compare(b.Timestamp), cmp.Compare(a.Partition, b.Partition), cmp.Compare(a.Offset, b.Offset))
 		})
-		records = slices.Delete(records, 0, max(0, len(records)-count))
+		// One that does not fit stays for now, so that no older and smaller one takes its place.
+		records = slices.Delete(records, 0, max(0, surplus(records, count)-1))
 	}
-	return records, nil
+	return records[surplus(records, count):], nil
+}
+
+// surplus returns how many of the first records a sample has no room for.
+func surplus(records []*kgo.Record, count int) int {
+	size := 0
+	for i, r := range slices.Backward(records) {
+		size += len(r.Value)
+		if taken := len(records) - i; taken > count || taken > 1 && size > sampleBytes {
+			return i + 1
+		}
+	}
+	return 0
 }

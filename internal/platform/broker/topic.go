@@ -49,7 +49,10 @@ func (c *Cluster) createTopic(ctx context.Context, r TopicRequest) (Topic, error
 	}
 	topic, err := ask(ctx, fmt.Sprintf("create topic %q", r.Name), func(ctx context.Context) (Topic, error) {
 		partitions := cmp.Or(r.Partitions, c.config.Partitions)
-		_, err := c.admin.CreateTopic(ctx, partitions, -1, nil, r.Name)
+		err := c.create(ctx, r.Name, partitions, nil)
+		if err == nil {
+			c.awaitServed(ctx, r.Name)
+		}
 		if !errors.Is(err, kerr.TopicAlreadyExists) {
 			return Topic{r.Name, partitions, true}, err
 		}
