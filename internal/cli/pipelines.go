@@ -81,7 +81,7 @@ func (r *remote) applyCommand() *cobra.Command {
 		case err != nil:
 			return err
 		case andDeploy:
-			return c.deploy(d.Name, saved.value.Version)
+			return c.deploy(d.Name, saved.value.Version, saved.value.ETag)
 		}
 		return saved.print(c, renderState)
 	})
@@ -116,15 +116,17 @@ func (r *remote) deployCommand() *cobra.Command {
 				version = max(version, v.Version)
 			}
 		}
-		return c.deploy(args[0], version)
+		return c.deploy(args[0], version, "")
 	})
 	cmd.Flags().IntVar(&version, "version", 0, "the version's `number` (default: the latest)")
 	return cmd
 }
 
-// deploy fails unless the version is in service when the server answers.
-func (c *call) deploy(name string, version int) error {
-	a, err := request[catalog.Version](c, http.MethodPost, client.Path("pipelines", name, "versions", strconv.Itoa(version), "deploy"), nil)
+// deploy fails unless the version is in service when the server answers. With an entity tag, it deploys only a version that still has it.
+func (c *call) deploy(name string, version int, tag string) error {
+	conditional := *c
+	conditional.client = c.client.IfMatch(tag)
+	a, err := request[catalog.Version](&conditional, http.MethodPost, client.Path("pipelines", name, "versions", strconv.Itoa(version), "deploy"), nil)
 	switch v := a.value; {
 	case err != nil:
 		return err

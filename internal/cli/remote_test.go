@@ -106,6 +106,8 @@ func TestEventsAndTopics(t *testing.T) {
 	assert.Contains(t, s.ok("topics sample events.raw --json"), `"n": 12345678901234567890.10,`)
 	assert.Equal(t, 1, strings.Count(s.ok("topics sample events.raw --count 1"), "\n"))
 	assert.Regexp(t, `^PATH +TYPE +OCCURRENCES\nn +\w+ +1\ns +\w+ +1\n$`, s.ok("topics schema events.raw --type a"))
+	assert.Regexp(t, `^PATH +TYPE +OCCURRENCES\n$`, s.ok("topics schema events.raw --type a,b"))
+	assert.Contains(t, s.ok("topics schema events.raw --type a --type b --json"), `"n"`)
 	assert.Equal(t, "events.raw\n:4\n", s.ok("__complete topics schema", "events.r"))
 
 	s.await(`1 of 2: --page 1`, "events search --size 1")
@@ -197,4 +199,18 @@ func TestReachingTheServer(t *testing.T) {
 	s := site{t, secure.URL}
 	s.run("status").assertFailed(t, "--ca")
 	s.ok("status --ca", s.file(string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: secure.Certificate().Raw}))))
+}
+
+func TestApplyDeploysOnlyWhatItHasSaved(t *testing.T) {
+	fake := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasSuffix(r.URL.Path, "/deploy") {
+			web.WriteProblem(w, http.StatusPreconditionFailed, "it is no longer "+r.Header.Get("If-Match"))
+			return
+		}
+		_, _ = io.WriteString(w, `{"version":1,"etag":"\"saved\""}`)
+	}))
+	t.Cleanup(fake.Close)
+	s := site{t, fake.URL}
+	r := s.run("pipelines apply --deploy", s.file(`{"name":"p","sourceTopic":"a","destinationTopic":"b","fieldMappings":[]}`))
+	assert.Contains(t, r.stderr, `it is no longer "saved"`)
 }

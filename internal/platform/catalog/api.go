@@ -77,10 +77,11 @@ func (c *Catalog) registerPipelines(api *web.API) {
 		Route: "PUT /api/pipelines/{name}", ID: "updatePipeline", Summary: "Edit the draft, creating one if there is none", Body: mapping.Definition{},
 	}, func(ctx context.Context, in *struct {
 		Name    string `path:"name"`
+		IfMatch string `header:"If-Match" doc:"The ETag of the version that the edit starts from: 412 if there are later changes"`
 		RawBody []byte
 	},
 	) (*Version, error) {
-		return c.update(ctx, in.Name, in.RawBody)
+		return c.update(ctx, in.Name, in.RawBody, ifMatch(in.IfMatch))
 	})
 
 	web.Handle(api, web.Operation{Route: "DELETE /api/pipelines/{name}", ID: "deletePipeline", Summary: "Drain a pipeline and delete all its versions"},
@@ -115,7 +116,14 @@ func (c *Catalog) registerVersions(api *web.API) {
 
 func (c *Catalog) registerDeploys(api *web.API) {
 	web.Handle(api, web.Operation{Route: "POST /api/pipelines/{name}/versions/{version}/deploy", ID: "deployVersion", Summary: "Deploy a version, or roll back to it"},
-		func(ctx context.Context, in *byVersion) (*Version, error) { return c.deploy(ctx, in.Name, in.Version) })
+		func(ctx context.Context, in *struct {
+			Name    string `path:"name"`
+			Version int    `path:"version"`
+			IfMatch string `header:"If-Match" doc:"The version's ETag: 412 if it has changed"`
+		},
+		) (*Version, error) {
+			return c.deploy(ctx, in.Name, in.Version, ifMatch(in.IfMatch))
+		})
 
 	web.Handle(api, web.Operation{Route: "POST /api/pipelines/{name}/pause", ID: "pausePipeline", Summary: "Drain a pipeline and stop it"},
 		func(ctx context.Context, in *byName) (*Version, error) { return c.setPaused(ctx, in.Name, true) })

@@ -9,6 +9,7 @@ import (
 
 	"github.com/braid-go/braid/internal/platform/broker"
 	"github.com/braid-go/braid/internal/platform/database"
+	"github.com/braid-go/braid/internal/syncx"
 	"github.com/braid-go/braid/mapping"
 )
 
@@ -37,6 +38,8 @@ type Version struct {
 	CreatedAt  time.Time `json:"createdAt"`
 	UpdatedAt  time.Time `json:"updatedAt"`
 	DeployedAt time.Time `json:"deployedAt,omitzero"`
+	// ETag is that of the header, for the versions in a list. It changes with the definition, and not with the state.
+	ETag string `json:"etag" doc:"For If-Match. It changes with the definition, and not with the state"`
 	// Incarnation tells the pipeline from a deleted one of the same name.
 	Incarnation string `json:"-"`
 }
@@ -46,6 +49,10 @@ type Version struct {
 type Catalog struct {
 	db      *database.DB
 	cluster *broker.Cluster
+	// changed fires when this instance has changed the catalog, and stirred also when it has heard from a runner.
+	changed, stirred syncx.Signal
+	// poll is how often a request that waits for the runners looks for what other instances have done.
+	poll time.Duration
 }
 
 // Open brings the catalog's tables up to date.
@@ -53,7 +60,7 @@ func Open(ctx context.Context, db *database.DB, cluster *broker.Cluster) (*Catal
 	if err := db.Migrate(ctx, "catalog", migrations); err != nil {
 		return nil, err
 	}
-	return &Catalog{db, cluster}, nil
+	return &Catalog{db: db, cluster: cluster, poll: awaitInterval}, nil
 }
 
 // Versions returns every version of every pipeline, by name and then newest first.
@@ -68,22 +75,30 @@ func (c *Catalog) Versions(ctx context.Context) ([]Version, error) {
 
 // Summary returns the lag of each deployed pipeline, and how many pipelines there are, in all and by state.
 func (c *Catalog) Summary(ctx context.Context) (lag, counts map[string]int64, err error) {
-	entries, err := c.load(ctx, everything)
+	deployments, err := c.Deployments(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	total, err := database.Values[int64](ctx, c.db, "SELECT COUNT(*) FROM braid_pipelines")
 	if err != nil {
 		return nil, nil, err
 	}
 	names := map[State]string{Active: "activePipelines", Paused: "pausedPipelines", Deploying: "deployingPipelines"}
-	lag, counts = map[string]int64{}, map[string]int64{"pipelines": int64(len(entries))}
+	lag, counts = map[string]int64{}, map[string]int64{"pipelines": total[0]}
 	for _, name := range names {
 		counts[name] = 0
 	}
-	for _, e := range entries {
-		if d, ok := e.deployment(); ok {
-			counts[names[d.State]]++
-			if lag[e.name], err = c.cluster.Lag(ctx, d.Group, d.Sources()...); err != nil {
-				return nil, nil, err
-			}
-		}
+	reading := map[string][]string{}
+	for _, d := range deployments {
+		counts[names[d.State]]++
+		reading[d.Group] = d.Sources()
+	}
+	byGroup, err := c.cluster.Lags(ctx, reading)
+	if err != nil {
+		return nil, nil, err
+	}
+	for name, d := range deployments {
+		lag[name] = byGroup[d.Group]
 	}
 	return lag, counts, nil
 }

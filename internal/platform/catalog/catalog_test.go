@@ -1,10 +1,12 @@
 package catalog
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -231,5 +233,19 @@ func TestANameThatIsNotTextIsNotFound(t *testing.T) {
 		for _, route := range []string{"GET /api/pipelines/%00", "GET /api/pipelines/%ff/versions", "POST /api/pipelines/%00/pause", "DELETE /api/pipelines/%ff"} {
 			assert.Equal(t, http.StatusNotFound, client.Do(route, "").Status, route)
 		}
+	})
+}
+
+func TestAHeartbeatInTheSameProcessWakesAWaitingRequest(t *testing.T) {
+	eachCatalog(t, func(t *testing.T, f fixture) {
+		f.poll = time.Hour
+		ctx, cancel := context.WithTimeout(t.Context(), patience)
+		defer cancel()
+		looks := 0
+		f.await(ctx, func(ctx context.Context) (bool, error) {
+			looks++
+			return looks == 2, f.Heartbeat(ctx, "a", nil)
+		})
+		assert.Equal(t, 2, looks)
 	})
 }

@@ -16,7 +16,7 @@ import (
 )
 
 // readOnly are the fields that an answer has beside the definition's.
-var readOnly = []string{"version", "state", "error", "createdAt", "updatedAt", "deployedAt", "draftVersion"}
+var readOnly = []string{"version", "state", "error", "createdAt", "updatedAt", "deployedAt", "draftVersion", "etag"}
 
 // reservedNames are the roles whose lag the status reports among that of the pipelines.
 var reservedNames = []string{"archive", "detect"}

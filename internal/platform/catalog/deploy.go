@@ -11,7 +11,6 @@ import (
 	"github.com/braid-go/braid/internal/platform/broker"
 	"github.com/braid-go/braid/internal/platform/envelope"
 	"github.com/braid-go/braid/internal/platform/web"
-	"github.com/braid-go/braid/internal/syncx"
 )
 
 const (
@@ -70,13 +69,13 @@ func (c *Catalog) Deployments(ctx context.Context) (map[string]Deployment, error
 	return deployments, err
 }
 
-func (c *Catalog) deploy(ctx context.Context, name string, number int) (*Version, error) {
+func (c *Catalog) deploy(ctx context.Context, name string, number int, seen ifMatch) (*Version, error) {
 	// The cluster may be slow, so it is prepared before the catalog is locked.
-	if err := c.prepareTopics(ctx, name, number); err != nil {
+	if err := c.prepareTopics(ctx, name, number, seen); err != nil {
 		return nil, err
 	}
 	_, err := c.edit(ctx, name, func(ctx context.Context, e *entry) (*Version, error) {
-		v, err := c.deployable(ctx, e, number)
+		v, err := c.deployable(ctx, e, number, seen)
 		if err != nil {
 			return nil, err
 		}
@@ -90,9 +89,12 @@ func (c *Catalog) deploy(ctx context.Context, name string, number int) (*Version
 	return c.awaitRunners(ctx, name, number)
 }
 
-func (c *Catalog) deployable(ctx context.Context, e *entry, number int) (*Version, error) {
+func (c *Catalog) deployable(ctx context.Context, e *entry, number int, seen ifMatch) (*Version, error) {
 	v, err := e.version(number)
 	if err != nil {
+		return nil, err
+	}
+	if err := seen.checkDeploy(v); err != nil {
 		return nil, err
 	}
 	if len(v.FieldMappings) == 0 {
@@ -101,12 +103,12 @@ func (c *Catalog) deployable(ctx context.Context, e *entry, number int) (*Versio
 	return v, c.refuseLoop(ctx, v.Definition)
 }
 
-func (c *Catalog) prepareTopics(ctx context.Context, name string, number int) error {
+func (c *Catalog) prepareTopics(ctx context.Context, name string, number int, seen ifMatch) error {
 	e, err := c.get(ctx, name)
 	if err != nil {
 		return err
 	}
-	v, err := c.deployable(ctx, e, number)
+	v, err := c.deployable(ctx, e, number, seen)
 	if err != nil {
 		return err
 	}
@@ -143,7 +145,7 @@ func (c *Catalog) setPaused(ctx context.Context, name string, paused bool) (*Ver
 
 // awaitRunners gives the live runners time to do what a pipeline now asks, and returns a version as it is then.
 func (c *Catalog) awaitRunners(ctx context.Context, name string, number int) (*Version, error) {
-	await(ctx, func(ctx context.Context) (bool, error) {
+	c.await(ctx, func(ctx context.Context) (bool, error) {
 		entries, err := c.load(ctx, inService+" AND "+named, name)
 		if err != nil || len(entries) == 0 {
 			return true, err
@@ -157,9 +159,16 @@ func (c *Catalog) awaitRunners(ctx context.Context, name string, number int) (*V
 
 // await returns when done says so or patience has run out. The change that it waits for has been
 // made whether or not done can find out, so an error only ends the wait.
-func await(ctx context.Context, done func(context.Context) (bool, error)) {
+func (c *Catalog) await(ctx context.Context, done func(context.Context) (bool, error)) {
 	for deadline := time.Now().Add(patience); time.Now().Before(deadline); {
-		if ok, err := done(ctx); ok || err != nil || !syncx.Sleep(ctx, awaitInterval) {
+		stirred := c.stirred.C()
+		if ok, err := done(ctx); ok || err != nil {
+			return
+		}
+		select {
+		case <-stirred:
+		case <-time.After(c.poll):
+		case <-ctx.Done():
 			return
 		}
 	}

@@ -33,8 +33,11 @@ func (c *Catalog) create(ctx context.Context, d mapping.Definition) (*Version, e
 }
 
 // update replaces the definition of the latest version if that is a draft, and otherwise adds one.
-func (c *Catalog) update(ctx context.Context, name string, body []byte) (*Version, error) {
+func (c *Catalog) update(ctx context.Context, name string, body []byte, seen ifMatch) (*Version, error) {
 	return c.edit(ctx, name, func(ctx context.Context, e *entry) (*Version, error) {
+		if err := seen.checkEdit(e); err != nil {
+			return nil, err
+		}
 		d, err := parse(body, name)
 		if err != nil {
 			return nil, err
@@ -66,7 +69,7 @@ func (c *Catalog) remove(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	await(ctx, func(ctx context.Context) (bool, error) {
+	c.await(ctx, func(ctx context.Context) (bool, error) {
 		beats, err := c.liveRunners(ctx)
 		return all(beats, func(b heartbeat) bool { return b.reports[name].Group != e.group() }), err
 	})

@@ -48,12 +48,14 @@ func (c *Catalog) Heartbeat(ctx context.Context, runner string, reports map[stri
 		ON CONFLICT (id) DO UPDATE SET seen_at = excluded.seen_at, reports = excluded.reports`, runner, string(text)); err != nil {
 		return err
 	}
+	defer c.stirred.Fire()
 	return c.settle(ctx)
 }
 
 // Leave forgets a runner, so that no deploy waits for it, and all those that have expired.
 func (c *Catalog) Leave(ctx context.Context, runner string) error {
 	_, err := c.db.Do(ctx, "DELETE FROM braid_runners WHERE id = ? OR NOT "+c.isLive(), runner)
+	c.stirred.Fire()
 	return err
 }
 

@@ -102,7 +102,7 @@ func (c *Catalog) load(ctx context.Context, condition string, args ...any) ([]*e
 			return nil, fmt.Errorf("read version %d of pipeline %q: %w", v.Version, e.name, err)
 		}
 		v.CreatedAt, v.UpdatedAt, v.DeployedAt = fromMillis(r.created), fromMillis(r.updated), fromMillis(r.deployed)
-		v.State, v.Incarnation = e.state(&v), e.incarnation
+		v.State, v.Incarnation, v.ETag = e.state(&v), e.incarnation, e.tag(v.Version, r.definition)
 		e.versions = append(e.versions, v)
 	}
 	return entries, nil
@@ -138,15 +138,24 @@ func (c *Catalog) Revision(ctx context.Context) (int64, error) {
 	return revisions[0], nil
 }
 
+// Changed returns a channel that is closed when this instance next changes the catalog.
+// Only [Catalog.Revision] tells of the changes of others.
+func (c *Catalog) Changed() <-chan struct{} { return c.changed.C() }
+
 // change runs f in a transaction. Raising the revision locks its row, so changes come one at
 // a time on all instances, which the check for loops between pipelines relies on.
 func (c *Catalog) change(ctx context.Context, f func(context.Context) error) error {
-	return c.db.Transact(ctx, func(ctx context.Context) error {
+	err := c.db.Transact(ctx, func(ctx context.Context) error {
 		if _, err := c.db.Do(ctx, "UPDATE braid_catalog SET revision = revision + 1"); err != nil {
 			return err
 		}
 		return f(ctx)
 	})
+	if err == nil {
+		c.changed.Fire()
+		c.stirred.Fire()
+	}
+	return err
 }
 
 // edit lets f change a pipeline, and saves that with the version that f returns.
@@ -170,6 +179,7 @@ func (c *Catalog) save(ctx context.Context, e *entry, v *Version) error {
 	if err != nil {
 		return err
 	}
+	v.ETag = e.tag(v.Version, definition)
 	if _, err := c.db.Do(ctx, `INSERT INTO braid_pipelines (name, incarnation, generation, last_version, active, wanted, paused)
 		VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (name) DO UPDATE SET generation = excluded.generation,
 			last_version = excluded.last_version, active = excluded.active, wanted = excluded.wanted, paused = excluded.paused`,

@@ -24,8 +24,8 @@ var ErrNoServer = errors.New("no server answers")
 
 // Client is a client of one server.
 type Client struct {
-	base, token string
-	http        *http.Client
+	base, token, ifMatch string
+	http                 *http.Client
 }
 
 // New returns a client. An address with no scheme is HTTP, and token and config may be empty.
@@ -46,6 +46,12 @@ func New(address, token string, config *tls.Config) (*Client, error) {
 	}}, nil
 }
 
+// IfMatch returns a client whose requests are refused unless their subject has an entity tag.
+func (c Client) IfMatch(tag string) *Client {
+	c.ifMatch = tag
+	return &c
+}
+
 // Path joins segments into the path of an operation, as Path("topics", name, "schema").
 func Path(segments ...string) string {
 	path := "/api"
@@ -63,6 +69,9 @@ func (c *Client) Do(ctx context.Context, method, path string, body []byte) (json
 	}
 	if request.Header.Set("Content-Type", "application/json"); c.token != "" {
 		request.Header.Set("Authorization", "Bearer "+c.token)
+	}
+	if c.ifMatch != "" {
+		request.Header.Set("If-Match", c.ifMatch)
 	}
 	response, err := c.http.Do(request)
 	if failure, ok := errors.AsType[*net.OpError](err); ok && failure.Op == "dial" {

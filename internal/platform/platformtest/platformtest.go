@@ -65,6 +65,8 @@ func API(tb testing.TB) (*web.API, Client) {
 type Client struct {
 	TB         testing.TB
 	URL, Token string
+	// IfMatch is sent as that header, unless it is empty.
+	IfMatch string
 }
 
 // Answer is a response.
@@ -81,6 +83,9 @@ func (c Client) Do(route, body string) Answer {
 	require.NoError(c.TB, err)
 	if request.Header.Set("Content-Type", "application/json"); c.Token != "" {
 		request.Header.Set("Authorization", "Bearer "+c.Token)
+	}
+	if c.IfMatch != "" {
+		request.Header.Set("If-Match", c.IfMatch)
 	}
 	response, err := http.DefaultClient.Do(request)
 	require.NoError(c.TB, err)

@@ -23,7 +23,7 @@ import (
 )
 
 const (
-	// pollInterval is how often a runner asks whether the catalog has changed.
+	// pollInterval is how often a runner asks whether another instance has changed the catalog.
 	pollInterval = 100 * time.Millisecond
 	// databaseTimeout is how long it waits for an answer.
 	databaseTimeout = 5 * time.Second
@@ -39,6 +39,8 @@ type Runner struct {
 	log     *slog.Logger
 	build   func(catalog.Deployment) (*topology.Topology, error)
 	news    syncx.Bell // rung when a report should not wait for the next heartbeat
+	ended   syncx.Bell // rung when a worker has ended
+	poll    time.Duration
 
 	// The catalog as it was last read. Only follow uses them.
 	revision    int64
@@ -56,7 +58,8 @@ func New(pipelines *catalog.Catalog, cluster *broker.Cluster, log *slog.Logger) 
 	return &Runner{
 		id: cmp.Or(host, "runner") + "-" + strings.ToLower(rand.Text()[:8]), catalog: pipelines, cluster: cluster, log: log,
 		build: func(d catalog.Deployment) (*topology.Topology, error) { return build(cluster, d) },
-		news:  syncx.NewBell(), workers: map[string]*worker{}, pollErr: errStarting, beatErr: errStarting,
+		news:  syncx.NewBell(), ended: syncx.NewBell(), poll: pollInterval,
+		workers: map[string]*worker{}, pollErr: errStarting, beatErr: errStarting,
 	}
 }
 
@@ -69,7 +72,7 @@ func (r *Runner) Run(ctx context.Context) error {
 	}
 	// The chores end with ctx, not at the deadline of a drain: they have nothing to finish.
 	chores, err := topology.New(slices.Concat(
-		tick.Chore("follow", tick.Every(0, pollInterval), func(context.Context) error { return r.follow(ctx) }),
+		tick.Chore("follow", r.changes(), func(context.Context) error { return r.follow(ctx) }),
 		tick.Chore("save", tick.Every(saveInterval, saveInterval), func(context.Context) error { return r.savePositions(ctx) }),
 	)...)
 	if err != nil {
@@ -92,6 +95,23 @@ func (r *Runner) Run(ctx context.Context) error {
 	err = errors.Join(err, beating.Wait())
 	r.ask(lasting, "leave the catalog", &r.beatErr, func(ctx context.Context) error { return r.catalog.Leave(ctx, r.id) })
 	return err
+}
+
+// changes returns a wait that ends at once the first time, and then whenever there may be something to follow.
+func (r *Runner) changes() func(context.Context) error {
+	var changed <-chan struct{}
+	return func(ctx context.Context) error {
+		if changed != nil {
+			select {
+			case <-changed:
+			case <-r.ended:
+			case <-time.After(r.poll):
+			case <-ctx.Done():
+			}
+		}
+		changed = r.catalog.Changed() // It is taken before the catalog is read, so that no change falls between.
+		return ctx.Err()
+	}
 }
 
 // follow brings the workers in step with the catalog.

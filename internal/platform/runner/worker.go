@@ -43,6 +43,7 @@ func startWorker(ctx context.Context, r *Runner, d catalog.Deployment) *worker {
 	w := &worker{runner: r, group: d.Group, log: r.log.With("pipeline", d.Name), done: make(chan struct{}), wanted: d, supersede: func() {}}
 	ctx, w.retire = context.WithCancel(ctx)
 	go func() {
+		defer r.ended.Ring()
 		defer close(w.done)
 		defer w.drain()
 		for ctx.Err() == nil {

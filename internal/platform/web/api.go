@@ -129,6 +129,14 @@ func (a *API) content(mediaType string, t reflect.Type) map[string]*huma.MediaTy
 // Nothing is the input of an operation with no parameter, or the answer of one with no body.
 type Nothing struct{}
 
+// Tagged is an answer that is sent with an ETag header.
+type Tagged interface{ EntityTag() string }
+
+type taggedAnswer[Out any] struct {
+	ETag string `header:"ETag"`
+	Body Out
+}
+
 // Handle adds an operation. In declares its parameters as huma does. An error from
 // [Problem] is the answer, one that is unavailable gives 503, and any other gives 500.
 func Handle[In, Out any](a *API, op Operation, handler func(context.Context, *In) (Out, error)) {
@@ -140,12 +148,21 @@ func Handle[In, Out any](a *API, op Operation, handler func(context.Context, *In
 		out, err := handler(ctx, in)
 		return out, a.problem(ctx, op.ID, err)
 	}
-	if _, empty := any(*new(Out)).(Nothing); empty {
+	switch any(*new(Out)).(type) {
+	case Nothing:
 		huma.Register(a.huma, o, func(ctx context.Context, in *In) (*struct{}, error) {
 			_, err := call(ctx, in)
 			return nil, err
 		})
-	} else {
+	case Tagged:
+		huma.Register(a.huma, o, func(ctx context.Context, in *In) (*taggedAnswer[Out], error) {
+			out, err := call(ctx, in)
+			if err != nil {
+				return nil, err
+			}
+			return &taggedAnswer[Out]{any(out).(Tagged).EntityTag(), out}, nil
+		})
+	default:
 		huma.Register(a.huma, o, func(ctx context.Context, in *In) (*struct{ Body Out }, error) {
 			out, err := call(ctx, in)
 			return &struct{ Body Out }{out}, err
