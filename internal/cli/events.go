@@ -76,6 +76,7 @@ func (r *remote) searchCommand() *cobra.Command {
 			pageFooter(t, page)
 		})
 	})
+	filters.flag(cmd, "id", "only the event with this `ID`")
 	filters.flag(cmd, "type", "only events of this `type`")
 	filters.flag(cmd, "source", "only events from this `source`")
 	filters.flag(cmd, "status", "only events with this `status`: RECEIVED, PROCESSED or FAILED")

@@ -18,6 +18,7 @@ const countEvents = "SELECT COUNT(*) FROM braid_archive_events"
 
 type search struct {
 	web.Paging
+	ID     string `query:"id" doc:"It finds any event, also one whose ID a path cannot hold: types, sources, stats, . and .."`
 	Type   string `query:"type"`
 	Source string `query:"source"`
 	Status string `query:"status" enum:"RECEIVED,PROCESSED,FAILED"`
@@ -27,6 +28,9 @@ type search struct {
 }
 
 func (s *search) filter() (f filter, err error) {
+	if s.ID != "" {
+		f = f.and("id = ?", storable(s.ID))
+	}
 	if s.Type != "" {
 		f = f.and("type = ?", storable(s.Type))
 	}
@@ -85,7 +89,7 @@ func (a *Archive) search(ctx context.Context, s *search) (page web.Page[StoredEv
 		return page, err
 	}
 	count := sumOfCounts
-	if s.From != "" || s.To != "" {
+	if s.ID != "" || s.From != "" || s.To != "" {
 		count = countEvents
 	}
 	total, err := a.number(ctx, count, f)

@@ -3,6 +3,7 @@ package archive
 import (
 	"fmt"
 	"net/http"
+	"net/url"
 	"strings"
 	"testing"
 	"time"
@@ -40,6 +41,21 @@ func TestFiltersCombine(t *testing.T) {
 		assert.Equal(t, []string{"t0", "t1"}, platformtest.Expect[[]string](f.client, http.StatusOK, "GET /api/events/types", ""))
 		assert.Equal(t, []string{"s0", "s1", "s2"}, platformtest.Expect[[]string](f.client, http.StatusOK, "GET /api/events/sources", ""))
 		assert.Equal(t, http.StatusNotFound, f.client.Do("GET /api/events/e9", "").Status)
+	})
+}
+
+func TestEveryIDCanBeSearchedFor(t *testing.T) {
+	each(t, func(t *testing.T, f *fixture) {
+		ids := []string{"types", "sources", "stats", "batch", ".", "..", "a/b?c,d"}
+		for n, id := range ids {
+			f.put(record(envelope.RawTopic, n, wrap(id, "t", "s", noon, "{}")))
+		}
+		for _, id := range ids {
+			page := f.page("id=" + url.QueryEscape(id))
+			require.Len(t, page.Content, 1, id)
+			assert.Equal(t, []any{id, 1}, []any{page.Content[0].ID, page.TotalElements})
+		}
+		assert.Empty(t, f.page("id=stats&type=other").Content)
 	})
 }
 
