@@ -23,6 +23,18 @@ test("a save does not replace a change that the page has not shown", async ({ pa
   await expect.poll(() => stored(braid)).toContain("constant");
 });
 
+test("a save does not replace a change that is made while it is on its way", async ({ page, braid }) => {
+  await open(page, braid, fieldMappings);
+  const held = await hold(page, "**/api/pipelines/orders");
+  await button(page, "Add constant").click();
+  await button(page, "Save draft").click();
+  const route = await held.request;
+  await saveElsewhere(page, braid);
+  await route.continue();
+  await expect(page.getByRole("alert")).toContainText("Nothing was saved");
+  expect(await stored(braid)).toContain("theirs");
+});
+
 test("a draft is deployed only as the dialog has shown it", async ({ page, braid }) => {
   await open(page, braid, fieldMappings);
   await tab(page, "Versions");
@@ -96,6 +108,7 @@ test("a test payload outlasts a change of tab", async ({ page, braid }) => {
 
 test("an event type with a comma stays one type", async ({ page, braid }) => {
   await braid.send("a,b", { seen: 1 });
+  await braid.send("a", { unseen: 1 });
   await open(page, braid, fieldMappings);
   await tab(page, "Settings");
   await page.getByLabel("Event types").pressSequentially(`"a,b", c`);
@@ -104,6 +117,7 @@ test("an event type with a comma stays one type", async ({ page, braid }) => {
   await expect(page.getByLabel("Event types")).toHaveValue(`"a,b", c`);
   await tab(page, "Mapper");
   await expect(source(page, "seen")).toBeVisible();
+  await expect(source(page, "unseen")).toHaveCount(0);
 });
 
 test("a deploy says when it could not try the latest events", async ({ page, braid }) => {

@@ -65,3 +65,13 @@ test("a server that takes a request and never answers is given up on", async ({ 
   await page.clock.fastForward(31_000);
   await expect(page.getByRole("alert")).toContainText("has not answered in 30 s");
 });
+
+test("an event's dialog takes an ID that is also a route", async ({ page, braid }) => {
+  await braid.send("order", { n: 1 });
+  await page.route(
+    (url) => url.searchParams.get("id") === "stats",
+    (route) => route.continue({ url: `${braid.url}/api/events?type=order` }),
+  );
+  await page.goto("/#/events?open=stats");
+  await expect(page.getByRole("dialog")).toContainText("evt_");
+});

@@ -29,9 +29,11 @@ export class ApiError extends Error {
 type Query = Record<string, string | number | boolean | string[] | undefined>;
 
 interface Options {
-  /** Parameters that are undefined or empty are left out. */
+  /** Parameters that are undefined or empty are left out. One that is a list is repeated. */
   query?: Query;
   body?: unknown;
+  /** The entity tag that the subject must still have. */
+  ifMatch?: string;
   signal?: AbortSignal;
   /** The server may take any time to answer. */
   lengthy?: boolean;
@@ -46,7 +48,7 @@ const patienceSeconds = 30;
 const texts = new WeakMap<object, string>();
 
 function search(query: Query): string {
-  const given = Object.entries(query).map(([name, value]) => [name, String(value ?? "")]);
+  const given = Object.entries(query).flatMap(([name, value]) => [value ?? ""].flat().map((one) => [name, String(one)]));
   const text = new URLSearchParams(given.filter(([, value]) => value !== "")).toString();
   return text && `?${text}`;
 }
@@ -80,11 +82,12 @@ async function exchange(url: string, init: RequestInit, { signal, lengthy }: Opt
 }
 
 async function request<T>(method: string, path: string, options: Options = {}): Promise<T> {
-  const { query = {}, body, known } = options;
+  const { query = {}, body, known, ifMatch } = options;
   const sent = token.get();
   // A header is bytes, and the server compares those of UTF-8.
   const headers = new Headers(sent ? { Authorization: `Bearer ${String.fromCharCode(...new TextEncoder().encode(sent))}` } : {});
   if (body !== undefined) headers.set("Content-Type", "application/json");
+  if (ifMatch) headers.set("If-Match", ifMatch);
   const init = { method, headers, body: body === undefined ? body : stringifyJson(body) };
   const { response, text } = await exchange(`/api${path}${search(query)}`, init, options);
   if (!response.ok) {

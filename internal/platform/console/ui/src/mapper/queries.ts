@@ -26,9 +26,7 @@ const orEmpty = (error: unknown) => {
 /** An empty topic is watched for its first records. Otherwise the page holds still until it is refreshed. */
 const untilFilled = (count?: number) => (count ? false : 2000);
 
-export function useSchema(topic: string, envelope: boolean, types?: string[]) {
-  // The server splits this parameter at commas, so a type that has one cannot be asked for.
-  const type = types?.some((name) => name.includes(",")) ? undefined : types;
+export function useSchema(topic: string, envelope: boolean, type?: string[]) {
   return useQuery({
     queryKey: ["topics", topic, "schema", envelope, type],
     queryFn: () =>

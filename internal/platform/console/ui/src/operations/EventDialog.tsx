@@ -1,6 +1,6 @@
 import { useQuery } from "@tanstack/react-query";
 import { Link } from "react-router";
-import { ApiError, path, polling } from "../api/client";
+import { path, polling, type Page } from "../api/client";
 import { Dialog } from "../components/Dialog";
 import { Empty, Loaded } from "../components/States";
 import { Time } from "../components/Time";
@@ -37,17 +37,14 @@ function Outcomes({ outcomes }: { outcomes: Outcome[] }) {
 export function EventDialog({ id, onClose }: { id: string; onClose: () => void }) {
   const query = useQuery({
     queryKey: ["events", "one", id],
-    queryFn: (context) =>
-      polling<StoredEvent>(path`/events/${id}`)(context).catch((error: unknown) => {
-        if (error instanceof ApiError && error.status === 404) return null;
-        throw error;
-      }),
+    // A path cannot hold every ID.
+    queryFn: polling<Page<StoredEvent>>("/events", { id }),
     refetchInterval: 1000,
   });
   return (
     <Dialog title="Event" wide onClose={onClose}>
       <Loaded query={query} what="the event">
-        {(event) =>
+        {({ content: [event] }) =>
           event ? (
             <>
               <Facts

@@ -25,6 +25,7 @@ export type State = "DRAFT" | "DEPLOYING" | "ACTIVE" | "PAUSED" | "ARCHIVED";
 
 export interface Version extends Definition {
   version: number;
+  etag: string;
   state: State;
   error?: string;
   updatedAt: string;

@@ -1,6 +1,6 @@
 import { useMutation, useQuery, useQueryClient } from "@tanstack/react-query";
-import { api, path, polling } from "../api/client";
-import { editedOf, same, tidy, type Definition, type Pipeline, type Version } from "./definition";
+import { api, ApiError, path, polling } from "../api/client";
+import { tidy, type Definition, type Pipeline, type Version } from "./definition";
 
 export type Versions = [Version, ...Version[]];
 
@@ -28,22 +28,25 @@ export function useChange<In = void, Out = unknown>(change: (input: In) => Promi
   return useMutation({ mutationFn: change, onSettled: () => queries.invalidateQueries({ queryKey: ["pipelines"] }) });
 }
 
+/** Puts a failed precondition in the page's words. */
+const ifOvertaken = (message: string) => (error: unknown) => {
+  throw error instanceof ApiError && error.status === 412 ? new Error(message) : error;
+};
+
 /** Saves a definition, unless the server has one that the user has not seen. */
-export async function saveDraft(d: Definition, seen: Definition): Promise<Version> {
-  const current = editedOf(await api.get<Versions>(path`/pipelines/${d.name}/versions`));
-  if (!same(current, seen) && !same(current, d))
-    throw new Error("Nothing was saved, since this pipeline has just been changed elsewhere.");
-  return api.put<Version>(path`/pipelines/${d.name}`, { body: tidy(d) });
+export function saveDraft(d: Definition, seen: Version): Promise<Version> {
+  return api
+    .put<Version>(path`/pipelines/${d.name}`, { body: tidy(d), ifMatch: seen.etag })
+    .catch(ifOvertaken("Nothing was saved, since this pipeline has just been changed elsewhere."));
 }
 
 /** Deploys a version, unless it has changed since it was seen. The server answers 200 also for one that did not start. */
-export async function deploy(seen: Version): Promise<void> {
-  const { name, version } = seen;
-  if (!same(seen, await api.get<Version>(path`/pipelines/${name}/versions/${version}`)))
-    throw new Error(
-      `Nothing was deployed, since version ${version} has just been changed elsewhere. Check the difference again.`,
+export async function deploy({ name, version, etag }: Version): Promise<void> {
+  const result = await api
+    .post<Version>(path`/pipelines/${name}/versions/${version}/deploy`, { ifMatch: etag })
+    .catch(
+      ifOvertaken(`Nothing was deployed, since version ${version} has just been changed elsewhere. Check the difference again.`),
     );
-  const result = await api.post<Version>(path`/pipelines/${name}/versions/${version}/deploy`);
   if (result.state === "ARCHIVED")
     throw new Error(`Version ${version} did not start: ${result.error ?? "another has replaced it"}`);
 }
