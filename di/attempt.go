@@ -10,10 +10,7 @@ import (
 	"github.com/braid-go/braid/message"
 )
 
-var (
-	errPanicked = errors.New("the handler panicked")
-	errVia      = errors.New("cannot emit through Via in a per-attempt scope, since the output would not wait for the finisher: emit it in the call, and delay it in a later stage")
-)
+var errPanicked = errors.New("the handler panicked")
 
 // AttemptScope gives each attempt of a stage a T of its own, and finishes it
 // before the attempt's outputs go on. It is safe for concurrent use.
@@ -81,14 +78,4 @@ func bothErrors(cause, finished error) error {
 		return finished
 	}
 	return fmt.Errorf("%w; finish the attempt: %w", cause, finished)
-}
-
-// attemptPort refuses the outputs that would go on even if their attempt is rolled back.
-type attemptPort[T any] struct{ envelope.Port[T] }
-
-func (p attemptPort[T]) Emit(ctx context.Context, permit envelope.Permit, env envelope.Envelope, payload T) error {
-	if permit.Staged != nil {
-		return p.Refuse(permit, errVia)
-	}
-	return p.Port.Emit(ctx, permit, env, payload)
 }

@@ -145,3 +145,15 @@ func TestNoOutputGetsPastTheFinisher(t *testing.T) {
 		})
 	}
 }
+
+func TestNoSideOutputGetsPastTheFinisher(t *testing.T) {
+	j := &journal{finisher: func() error { return errBoom }}
+	work := di.Process(j.scope(), func(_ *journal, ctx context.Context, m msg, main emitter) error {
+		s := m.StageAck()
+		defer s.Ack()
+		return topology.To(out, main).Via(s).Emit(ctx, message.New("booked"))
+	})
+	rest := topology.Consume("rest", mid, func(context.Context, msg) error { return nil })
+	assert.ErrorContains(t, run(t, topology.Process("work", in, mid, work).AlsoTo(out).Skip(), rest, j.downstream()), "per-attempt scope")
+	assert.NotContains(t, j.events, "output")
+}

@@ -65,7 +65,8 @@ func Process[T, I, O any](scope Scope[T], method func(T, context.Context, messag
 	return func(ctx context.Context, m message.Message[I], out message.Emitter[O]) error {
 		if port, permit := envelope.Emitter[O](out).Parts(); s.attempt != nil && port != nil {
 			port.Withhold(permit)
-			out = message.Emitter[O](envelope.NewEmitter[O](attemptPort[O]{port}, permit))
+			permit.Finishes = true
+			out = message.Emitter[O](envelope.NewEmitter(port, permit))
 		}
 		return s.use(ctx, m.Envelope, func(v T) error { return method(v, ctx, m, out) })
 	}

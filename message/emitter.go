@@ -38,8 +38,9 @@ func (e Emitter[T]) Emit(ctx context.Context, m Message[T]) error {
 // Via returns an emitter that outlives the handler's call: it is valid until s is
 // completed. A bare message emitted through it becomes a child of the message on
 // which s was taken. Such outputs are released at once, whatever the stage's
-// failure policy, and in the order in which they are emitted.
+// failure policy, and in the order in which they are emitted. So in a per-attempt
+// scope of package di they are refused as a misuse.
 func (e Emitter[T]) Via(s *ack.Staged) Emitter[T] {
-	port, _ := envelope.Emitter[T](e).Parts()
-	return Emitter[T](envelope.NewEmitter(port, envelope.Permit{Staged: (*acktree.Staged)(s)}))
+	port, permit := envelope.Emitter[T](e).Parts()
+	return Emitter[T](envelope.NewEmitter(port, envelope.Permit{Staged: (*acktree.Staged)(s), Finishes: permit.Finishes}))
 }

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -181,6 +182,8 @@ func (e *emitter) refuse(permit envelope.Permit, err error) error {
 	return err
 }
 
+var errVia = errors.New("cannot emit through Via in a per-attempt scope, since the output would not wait for the finisher: emit it in the call, and delay it in a later stage")
+
 // admit returns an output with its hold, or a nil node if it is to go no further.
 func (e *emitter) admit(permit envelope.Permit, env envelope.Envelope) (*acktree.Node, metadata.Set, error) {
 	var (
@@ -192,6 +195,8 @@ func (e *emitter) admit(permit envelope.Permit, env envelope.Envelope) (*acktree
 		input, meta = e.w.strand.node, e.w.strand.meta
 	case staged == nil || staged.Node() == nil:
 		return nil, meta, message.ErrEmitterClosed
+	case permit.Finishes:
+		return nil, meta, e.refuse(permit, misuseError{errVia})
 	case staged.Err() != nil:
 		return nil, meta, staged.Err()
 	case staged.Done() && e.w.stage.run.aborted():

@@ -58,6 +58,8 @@ type Port[T any] interface {
 type Permit struct {
 	Call   uint64
 	Staged *acktree.Staged
+	// Finishes says that the call has a finisher, for which all its outputs must wait.
+	Finishes bool
 }
 
 // Emitter is a port with a permit.
