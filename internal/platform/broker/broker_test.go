@@ -116,7 +116,7 @@ func TestANewTopicIsServedWhenItsCreationReturns(t *testing.T) {
 			When: func(r kmsg.Request) bool { return len(r.(*kmsg.MetadataRequest).Topics) > 0 },
 		})
 		create()
-		assert.EqualValues(t, denials, slow.Hits(), topic)
+		assert.Equal(t, denials, slow.Hits(), topic)
 	}
 }
 
