@@ -12,7 +12,7 @@ import (
 )
 
 var (
-	code = regexp.MustCompile("`[^`]+`")
+	code        = regexp.MustCompile("`[^`]+`")
 	link        = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]+))?\)`)
 	heading     = regexp.MustCompile(`(?m)^#+ (.+)$`)
 	punctuation = regexp.MustCompile(`[^\w -]`)
