@@ -72,8 +72,8 @@ func (s *shell) expect(command, want string) {
 	}
 }
 
-// shortened keeps the commands that take minutes from doing their work. The tests
-// are found and the flags are parsed; .ci/run does the rest, or a benchmark's reader.
+// shortened keeps the commands that take minutes from doing their work. Of go test, the
+// packages are found; of go run, the program is built and prints its flags.
 func shortened(args []string) []string {
 	switch {
 	case args[1] == "test":
