@@ -180,17 +180,14 @@ func isExternal(route string) bool { return route != Internal }
 
 func (p *Publication) call(h *Handler) Dispatch { return Dispatch{&p.event, p, h} }
 
-// save stores the event, with its deliveries if it is queued. The lock on its key makes
-// the order of the key's deliveries and versions that of the commits.
+// save stores the event, with its deliveries if it is queued. The lock on its key, which
+// Append takes if LockKey has not, makes the order of the key's deliveries and versions that of the commits.
 func (b *Bus) save(ctx context.Context, p *Publication, queued bool) (r message.Record, err error) {
 	e, k, now := &p.event, p.kind, time.Now()
 	if k.versioned {
-		e.Version, err = b.config.Store.LockKey(ctx, e.Key, 1, now)
-	} else if e.Key != "" && queued {
-		_, err = b.config.Store.LockKey(ctx, e.Key, 0, now)
-	}
-	if err != nil {
-		return r, err
+		if e.Version, err = b.config.Store.LockKey(ctx, e.Key, 1, now); err != nil {
+			return r, err
+		}
 	}
 	if r, err = b.record(ctx, &e.Attributes, k, p.body); err != nil {
 		return r, b.giveBack(ctx, p, err)

@@ -36,7 +36,7 @@ func (s *Store) Latest(ctx context.Context, key string) (version int64, err erro
 	return version, err
 }
 
-// Append implements [store.Log].
+// Append implements [store.Log]. Transactions take turns, so every key is locked already.
 func (s *Store) Append(ctx context.Context, e store.Event) error {
 	return s.Transact(ctx, func(context.Context) error {
 		if _, exists := s.events[e.ID]; exists {

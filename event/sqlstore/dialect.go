@@ -38,6 +38,8 @@ type dialect struct {
 	returning, arrays bool
 	// appendAll, if there is one, stores an event and its deliveries, and counts the event.
 	appendAll string
+	// lockAndAppendAll also locks the key, first. It takes the arguments of lockKey, and then the event's but for its key.
+	lockAndAppendAll string
 	// finishAll, if there is one, deletes the deliveries in a JSON array.
 	finishAll string
 	// useIndexes, if there is one, keeps the planner to indexes for the rest of a transaction.
@@ -47,6 +49,9 @@ type dialect struct {
 const (
 	onConflict     = "ON CONFLICT (%) DO UPDATE SET"
 	ignoreConflict = "ON CONFLICT DO NOTHING"
+	andDeliveries  = ` RETURNING *), d AS (` + insertDelivery + `
+		SELECT e.id, route, e.event_key, e.stored_at, e.record FROM e, unnest(string_to_array(e.routes, ',')) route)
+		SELECT count(*) FROM e`
 )
 
 var dialects = map[Dialect]*dialect{
@@ -60,9 +65,10 @@ var dialects = map[Dialect]*dialect{
 			// With an equality the primary key would give the order too, but pass over every other row.
 			"route": "route BETWEEN ? AND ?",
 		},
-		appendAll: `WITH e AS (` + insertEvent + ` RETURNING *), d AS (` + insertDelivery + `
-			SELECT e.id, route, e.event_key, e.stored_at, e.record FROM e, unnest(string_to_array(e.routes, ',')) route)
-			SELECT count(*) FROM e`,
+		appendAll: `WITH e AS (` + insertEvent + andDeliveries,
+		// The event's key comes from the lock, so no row is written, and no seq is drawn, before that is held.
+		lockAndAppendAll: `WITH k AS (` + lockKey + ` RETURNING event_key),
+			e AS (` + intoEvents + ` VALUES (?, ?, (SELECT event_key FROM k), ?, ?, ?, ?, ?) {orNothing}` + andDeliveries,
 		useIndexes: `SELECT set_config('enable_seqscan', 'off', true), set_config('enable_bitmapscan', 'off', true),
 			set_config('enable_sort', 'off', true), set_config('jit', 'off', true)`,
 	},

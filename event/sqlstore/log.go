@@ -12,8 +12,16 @@ import (
 const (
 	eventColumns   = "id, event_type, event_key, version, stored_at, routes, consumers, record"
 	stepColumns    = "event_id, noted_at, what, route, consumer, failure"
-	insertEvent    = "INSERT {ignore} INTO braid_events (" + eventColumns + ") VALUES (?, ?, ?, ?, ?, ?, ?, ?) {orNothing}"
+	intoEvents     = "INSERT {ignore} INTO braid_events (" + eventColumns + ")"
+	insertEvent    = intoEvents + " VALUES (?, ?, ?, ?, ?, ?, ?, ?) {orNothing}"
 	insertDelivery = "INSERT INTO braid_deliveries (event_id, route, event_key, stored_at, record)"
+
+	// Only a key with no version needs the time. To change the row of another would put its
+	// latest version into a MySQL snapshot that lacks the events.
+	lockKey = `INSERT INTO braid_event_keys (event_key, version, changed, locked_at) VALUES (?, ?, ?, ?) {upsert event_key}
+		version = braid_event_keys.version + {new version},
+		changed = braid_event_keys.changed | {new changed},
+		locked_at = CASE WHEN braid_event_keys.version = 0 THEN {new locked_at} ELSE braid_event_keys.locked_at END`
 )
 
 func eventFields(e *store.Event) []any {
@@ -26,13 +34,7 @@ func stepFields(s *store.Step) []any {
 
 // LockKey implements [store.Log].
 func (s *Store) LockKey(ctx context.Context, key string, step int64, at time.Time) (version int64, err error) {
-	// Only a key with no version needs the time. To change the row of another would put its
-	// latest version into a MySQL snapshot that lacks the events.
-	err = s.upsert(ctx, "braid_event_keys", "event_key", "version", &version, `
-		INSERT INTO braid_event_keys (event_key, version, changed, locked_at) VALUES (?, ?, ?, ?) {upsert event_key}
-		version = braid_event_keys.version + {new version},
-		changed = braid_event_keys.changed | {new changed},
-		locked_at = CASE WHEN braid_event_keys.version = 0 THEN {new locked_at} ELSE braid_event_keys.locked_at END`, key, step, max(step, 0), at.UnixMilli())
+	err = s.upsert(ctx, "braid_event_keys", "event_key", "version", &version, lockKey, key, step, max(step, 0), at.UnixMilli())
 	return version, err
 }
 
@@ -44,30 +46,42 @@ func (s *Store) Latest(ctx context.Context, key string) (version int64, err erro
 
 // Append implements [store.Log].
 func (s *Store) Append(ctx context.Context, e store.Event) error {
+	stored, locks := e.Stored.UnixMilli(), e.Key != "" && len(e.Routes) > 0 && e.Version == 0
+	args := []any{e.ID, e.Type, e.Key, e.Version, stored, joined(e.Routes), joined(e.Consumers), e.Record}
 	return s.transact(ctx, func(ctx context.Context) (err error) {
-		var (
-			inserted   int64
-			deliveries []statement
-			stored     = e.Stored.UnixMilli()
-			args       = []any{e.ID, e.Type, e.Key, e.Version, stored, joined(e.Routes), joined(e.Consumers), e.Record}
-		)
-		if s.dialect.appendAll != "" {
+		var inserted int64
+		switch {
+		case s.dialect.appendAll == "":
+			inserted, err = s.appendInSteps(ctx, e, locks, args)
+		case locks:
+			err = s.scanOne(ctx, s.sql(s.dialect.lockAndAppendAll, slices.Concat([]any{e.Key, 0, 0, stored}, args[:2], args[3:])...), &inserted)
+		default:
 			err = s.scanOne(ctx, s.sql(s.dialect.appendAll, args...), &inserted)
-		} else {
-			inserted, err = s.exec(ctx, s.sql(insertEvent, args...))
-			for _, route := range e.Routes {
-				deliveries = append(deliveries, s.sql(insertDelivery+" VALUES (?, ?, ?, ?, ?)", e.ID, route, e.Key, stored, e.Record))
-			}
 		}
-		if err != nil {
-			return err
-		}
-		if inserted == 0 {
+		if err == nil && inserted == 0 {
 			return store.ErrExists
 		}
-		_, err = s.exec(ctx, deliveries...)
 		return err
 	})
+}
+
+// appendInSteps is Append where one statement cannot write several tables. It counts the event.
+func (s *Store) appendInSteps(ctx context.Context, e store.Event, locks bool, args []any) (inserted int64, err error) {
+	stored := e.Stored.UnixMilli()
+	if locks {
+		if _, err := s.exec(ctx, s.sql(lockKey, e.Key, 0, 0, stored)); err != nil {
+			return 0, err
+		}
+	}
+	if inserted, err = s.exec(ctx, s.sql(insertEvent, args...)); err != nil || inserted == 0 {
+		return 0, err
+	}
+	var deliveries []statement
+	for _, route := range e.Routes {
+		deliveries = append(deliveries, s.sql(insertDelivery+" VALUES (?, ?, ?, ?, ?)", e.ID, route, e.Key, stored, e.Record))
+	}
+	_, err = s.exec(ctx, deliveries...)
+	return inserted, err
 }
 
 // manyIDs is the length of a list for which a planner that lacks statistics may read a whole table.

@@ -65,7 +65,8 @@ type Log interface {
 	// Latest returns a key's version, as [Log.Versions] would see it. It takes no lock.
 	Latest(ctx context.Context, key string) (version int64, err error)
 	// Append stores an event, and a pending delivery for each of its routes. It is
-	// called in a transaction, which [ErrExists] leaves usable.
+	// called in a transaction, which [ErrExists] leaves usable. If the event has a key and
+	// routes but no version, Append first locks the key, as LockKey does with a step of 0.
 	Append(ctx context.Context, e Event) error
 	// Load returns the entries of those events that exist, in any order.
 	Load(ctx context.Context, ids ...string) ([]Entry, error)

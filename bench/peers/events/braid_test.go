@@ -5,7 +5,6 @@ import (
 	"errors"
 	"strconv"
 	"sync/atomic"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/assert"
@@ -95,8 +94,6 @@ type collector struct {
 }
 
 func (*collector) Transact(ctx context.Context, f func(context.Context) error) error { return f(ctx) }
-
-func (*collector) LockKey(context.Context, string, int64, time.Time) (int64, error) { return 0, nil }
 
 func (c *collector) Append(_ context.Context, e store.Event) error {
 	c.events = append(c.events, e)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -116,6 +117,33 @@ func (s suite) lockKey() {
 	for i, id := range ids {
 		s.EqualValues(i+1, s.entry(id).Version)
 	}
+}
+
+// An event with no version has its key locked by Append, so its deliveries too are in the order of the commits.
+func (s suite) appendLocks() {
+	var (
+		mu        sync.Mutex
+		inside    atomic.Int32
+		committed []string
+	)
+	s.together(16, func(i int) error {
+		return s.Transact(s.ctx, func(ctx context.Context) error {
+			e := event(strconv.Itoa(i), "shared", "r")
+			if err := s.Append(ctx, e); err != nil {
+				return err
+			}
+			defer inside.Add(-1)
+			if inside.Add(1) > 1 {
+				return errors.New("two transactions have the key")
+			}
+			mu.Lock()
+			committed = append(committed, e.ID)
+			mu.Unlock()
+			_, err := s.Latest(ctx, e.Key) // A round trip gives the others time to get in.
+			return err
+		})
+	})
+	s.Equal(committed, s.queue("r", 100))
 }
 
 func (s suite) append() {

@@ -20,7 +20,8 @@ func Run(t *testing.T, open func(*testing.T) store.Store) {
 		run  func(suite)
 	}{
 		{"Transact", suite.transact}, {"Mark", suite.mark}, {"Names", suite.names},
-		{"LockKey", suite.lockKey}, {"GiveBack", suite.giveBack}, {"Append", suite.append}, {"List", suite.list}, {"Versions", suite.versions}, {"Note", suite.note},
+		{"LockKey", suite.lockKey}, {"GiveBack", suite.giveBack}, {"Append", suite.append}, {"AppendLocks", suite.appendLocks},
+		{"List", suite.list}, {"Versions", suite.versions}, {"Note", suite.note},
 		{"Lease", suite.lease}, {"Pending", suite.pending}, {"Move", suite.move}, {"DueAndDeliveries", suite.dueAndDeliveries},
 		{"Finish", suite.finish}, {"FinishRuns", suite.finishRuns}, {"Backlog", suite.backlog},
 		{"SaveSubscription", suite.saveSubscription}, {"LockSubscription", suite.lockSubscription},
