@@ -18,12 +18,9 @@ import (
 
 const version = "v0.99.0"
 
-// The commit that is checked out is installed, not what has been changed since.
 func TestAnotherModuleRunsTheREADMEsProgram(t *testing.T) {
 	needFull(t)
-	repository := filepath.Join(t.TempDir(), "braid")
-	run(t, root, nil, "git", "clone", "--quiet", root, repository)
-	run(t, repository, nil, "git", "tag", version)
+	repository := publish(t)
 	dependencies := "file://" + strings.TrimSpace(run(t, root, nil, "go", "env", "GOMODCACHE")) + "/cache/download"
 
 	for name, env := range map[string][]string{
@@ -49,6 +46,17 @@ func TestAnotherModuleRunsTheREADMEsProgram(t *testing.T) {
 			assert.Equal(t, []string{"a", "b"}, kafkatest.Values(cluster.Read("recent-orders")))
 		})
 	}
+}
+
+// publish makes a git repository in which the checkout's files have the version as their tag.
+func publish(t *testing.T) string {
+	repository := t.TempDir()
+	run(t, repository, nil, "git", "init", "--quiet")
+	run(t, root, nil, "git", "--git-dir", filepath.Join(repository, ".git"), "--work-tree", root, "add", "--all")
+	run(t, repository, nil, "git", "-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "--quiet", "--no-gpg-sign", "--message", version)
+	run(t, repository, nil, "git", "tag", "--no-sign", version)
+	run(t, repository, nil, "git", "checkout", "--", "go.mod")
+	return repository
 }
 
 // pack makes a module proxy that has only the repository's module, and returns its URL.

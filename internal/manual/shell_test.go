@@ -39,15 +39,19 @@ type shell struct {
 func newShell(t *testing.T, bin string) *shell {
 	s := &shell{t: t, checkout: filepath.Join(t.TempDir(), "braid"), replace: map[string]string{}, stop: func() {}}
 	require.NoError(t, os.Mkdir(s.checkout, 0o700))
-	tracked := strings.Fields(run(t, root, nil, "git", "ls-tree", "--name-only", "HEAD"))
-	for _, name := range tracked { // Links keep what the commands write out of the real checkout.
+	entries, err := os.ReadDir(root)
+	require.NoError(t, err)
+	for _, entry := range entries { // Links keep what the commands write out of the real checkout.
+		name := entry.Name()
+		if strings.HasPrefix(name, "braid") { // A developer's own data, or binary.
+			continue
+		}
 		require.NoError(t, os.Symlink(filepath.Join(root, name), filepath.Join(s.checkout, name)))
 	}
 
 	env := slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "BRAID_") })
 	env = append(env, "PATH="+bin+string(os.PathListSeparator)+os.Getenv("PATH"), "GOBIN="+bin,
 		"BRAID_LISTEN=127.0.0.1:0", "BRAID_KAFKA_LISTEN=127.0.0.1:0")
-	var err error
 	s.runner, err = interp.New(interp.Dir(s.checkout), interp.Env(expand.ListEnviron(env...)), interp.Params("-e", "-o", "pipefail"),
 		interp.StdIO(nil, &s.output, &s.output), interp.ExecHandlers(s.exec))
 	require.NoError(t, err)
